@@ -1,0 +1,17 @@
+"""The shipped wacm-small: the paper's network at a quarter of its width and half its size.
+
+python -m launch.train --config=configs/wacm_small.py --config.data.path=PHOTOS
+"""
+
+from ml_collections import ConfigDict
+
+from configs._wacm import wacm
+
+
+def get_config() -> ConfigDict:
+    config = wacm()
+    config.data.size = 64
+    config.model.width = 32
+    config.optimiser.update(learning_rate=2e-3, warmup_steps=100, b2=0.99)
+    config.train.update(steps=20_000, batch_size=32, checkpoint_every=500, export_dtype="float16")
+    return config

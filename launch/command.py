@@ -1,0 +1,73 @@
+"""What the commands share: flag parsing, the compilation cache and one-line errors."""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+import jax
+import platformdirs
+from absl import app, logging
+from absl.flags import argparse_flags
+
+from retint.color import MIXES
+from retint.colorizer import SAMPLERS, Options
+from retint.errors import RetintError
+from retint.model_folder import DEFAULT_MODEL
+
+Action = Callable[[argparse.Namespace], int | None]
+
+
+def model_options(flags: argparse.Namespace) -> Options:
+    """The flags of `Command.add_model_flags`, as the library takes them."""
+    return Options(
+        seed=flags.seed,
+        saturation=flags.saturation,
+        sampler=flags.sampler,
+        grey=flags.grey or "luma",
+        fine=flags.fine,
+        raw=flags.raw,
+    )
+
+
+class Command(argparse_flags.ArgumentParser):
+    """A command's flags, and the function that acts on them and may return an exit status."""
+
+    def __init__(self, name: str, description: str | None, action: Action) -> None:
+        super().__init__(prog=f"retint {name}", description=description, allow_abbrev=False)
+        self.action = action
+
+    def add_model_flags(self) -> None:
+        """The flags that choose a model and how it is run."""
+        self.add_argument("--model", default=DEFAULT_MODEL, help="a shipped model or a folder")
+        self.add_argument("--samples", type=int, metavar="N", help="make N alternatives")
+        self.add_argument("--seed", type=int, default=0)
+        self.add_argument("--saturation", type=float, default=1.0, metavar="F")
+        self.add_argument("--sampler", choices=SAMPLERS, default="fast")
+        self.add_argument("--grey", choices=MIXES, help="how the photo was made grey (luma)")
+        self.add_argument("--fine", action="store_true", help="look closer, for small faces")
+        self.add_argument("--raw", action="store_true", help="the method's own small output")
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+
+    def parse(self, arguments: Sequence[str]) -> argparse.Namespace:
+        return self.parse_args(arguments)
+
+    def execute(self, flags: argparse.Namespace) -> int:
+        try:
+            return self.action(flags) or 0
+        except (RetintError, OSError) as error:
+            print(f"{self.prog}: {error}", file=sys.stderr)
+            return 1
+        except KeyboardInterrupt:
+            print(f"{self.prog}: stopped", file=sys.stderr)
+            return 130
+
+    def run(self) -> None:
+        logging.set_verbosity(logging.ERROR)
+        if jax.config.jax_compilation_cache_dir is None:
+            cache = platformdirs.user_cache_path("retint") / "compiled"
+            jax.config.update("jax_compilation_cache_dir", str(cache))
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        app.run(self.execute, flags_parser=lambda argv: self.parse(argv[1:]))

@@ -1,0 +1,87 @@
+"""Quality figures. Pictures are RGB floats in 0..255."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from jaxtyping import Float
+from scipy.ndimage import uniform_filter
+from scipy.spatial.distance import jensenshannon
+
+from retint.color import Mix, to_chroma, to_grey
+
+Picture = Float[np.ndarray, "h w 3"]
+
+_CHROMA_EDGES = np.arange(-132, 133, 8)
+SSIM_WINDOW = 7
+
+
+def psnr(result: Picture, truth: Picture) -> float:
+    """In dB, and at most 100, so that one exact result leaves a mean finite."""
+    return float(-10 * np.log10(max(np.mean((result - truth) ** 2) / 255**2, 1e-10)))
+
+
+def ssim(result: Picture, truth: Picture) -> float:
+    """Wang et al. 2004, with a uniform window, averaged over the channels."""
+    edge, count = SSIM_WINDOW // 2, SSIM_WINDOW**2
+
+    def local(values: Picture) -> Float[np.ndarray, "y x 3"]:
+        return uniform_filter(values, SSIM_WINDOW, axes=(0, 1))[edge:-edge, edge:-edge]
+
+    a, b = local(result), local(truth)
+    unbias = count / (count - 1)
+    variances = unbias * (local(result**2 + truth**2) - a**2 - b**2)
+    covariance = unbias * (local(result * truth) - a * b)
+    c1, c2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
+    luminance = (2 * a * b + c1) / (a**2 + b**2 + c1)
+    return float(np.mean(luminance * (2 * covariance + c2) / (variances + c2)))
+
+
+def colourfulness(picture: Picture) -> float:
+    """Hasler and Süsstrunk 2003."""
+    red, green, blue = picture.reshape(-1, 3).T
+    opponents = np.stack([red - green, (red + green) / 2 - blue])
+    return float(np.linalg.norm(opponents.std(1)) + 0.3 * np.linalg.norm(opponents.mean(1)))
+
+
+def palette(picture: Picture) -> Float[np.ndarray, " bins"]:
+    """The share of every second row and column in each 8×8 bin of Cb and Cr."""
+    chroma = np.asarray(to_chroma(picture[::2, ::2])).reshape(-1, 2)
+    return np.histogramdd(chroma, [_CHROMA_EDGES] * 2)[0].ravel() / len(chroma)
+
+
+def is_monochrome(picture: Picture, mix: Mix) -> bool:
+    """Leaving such a photo grey is exact, so it can neither teach nor test colour."""
+    return bool(np.mean((picture - np.round(to_grey(picture, mix))[..., None]) ** 2) < 4)
+
+
+@dataclass
+class Scoreboard:
+    """Collects photos' results and gives the figures of the whole set."""
+
+    mix: Mix
+    rows: list[dict[str, float | np.ndarray]] = field(default_factory=list)
+
+    def add(self, results: Float[np.ndarray, "n h w 3"], truth: Picture) -> None:
+        grey = np.round(to_grey(truth, self.mix))
+        psnrs = [psnr(result, truth) for result in results]
+        ssims = [ssim(result, truth) for result in results]
+        self.rows.append(
+            {
+                "psnr": np.mean(psnrs),
+                "ssim": np.mean(ssims),
+                "psnr_best": max(psnrs),
+                "ssim_best": ssims[np.argmax(psnrs)],
+                "grey_error": np.abs(to_grey(results, self.mix) - grey).mean(),
+                "colour": np.mean([colourfulness(result) for result in results]),
+                "true_colour": colourfulness(truth),
+                "palette": np.mean([palette(result) for result in results], axis=0),
+                "true_palette": palette(truth),
+            }
+        )
+
+    def figures(self) -> dict[str, float]:
+        """The `_best` figures pick each photo's sample against the truth: they are an oracle's."""
+        mean = {key: np.mean([row[key] for row in self.rows], axis=0) for key in self.rows[0]}
+        mean["colourfulness"] = mean.pop("colour") / mean.pop("true_colour")
+        mean["palette"] = jensenshannon(mean["palette"], mean.pop("true_palette"), base=2) ** 2
+        return {key: float(value) for key, value in mean.items()}

@@ -1,0 +1,33 @@
+"""Unconditional samples, as files."""
+
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from retint.arrays import from_unit
+from retint.errors import RetintError
+from retint.images import write_pixels
+from retint.methods import Request
+from retint.seeds import sample_keys
+from wacm_jax.predictor import ScorePredictor
+from wacm_jax.score import load_wacm
+
+_BATCH = 16
+
+
+def generate(name: str, count: int, folder: Path, seed: int, sampler: str, overwrite: bool) -> None:
+    """Write sample-1.png to sample-COUNT.png."""
+    if count < 1:
+        raise RetintError(f"the count must be 1 or more, not {count}")
+    model = load_wacm(name)
+    paths = [folder / f"sample-{index + 1}.png" for index in range(count)]
+    if not overwrite and (taken := next(filter(Path.exists, paths), None)):
+        raise RetintError(f"{taken} exists; --overwrite replaces it")
+    predictor = ScorePredictor(model.config, model.weights)
+    batch = min(count, _BATCH)
+    for first in tqdm(range(0, count, batch), unit="batch", disable=None):
+        keys = sample_keys(seed, np.arange(first, first + batch))
+        pictures = np.asarray(predictor.predict(None, keys, Request(sampler=sampler)))
+        for path, picture in zip(paths[first:], pictures, strict=False):
+            write_pixels(path, from_unit(picture, np.uint8))

@@ -1,0 +1,75 @@
+"""Colourise and generate with an unconditional score model."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from retint.arrays import Shape
+from retint.color import Mix
+from retint.methods import Config, Keys, Request, Weights
+from wacm_jax import schedules
+from wacm_jax.projections import Projection, data_consistency, structure_consistency
+from wacm_jax.sampling import anneal, gaussian
+from wacm_jax.schedules import Langevin
+from wacm_jax.score import Score, ScoreModel
+
+
+def draw(
+    score: Score,
+    model: ScoreModel,
+    grey: Float[Array, "n size size"] | None,
+    keys: Keys,
+    mix: Mix,
+    langevin: Langevin | None,
+) -> Float[Array, "n size size 3"]:
+    """One picture for each key, by Algorithm 1 or, without its settings, by the fast sampler.
+
+    Each has the matching picture of `grey` as its grey, or is unconditional if there is none.
+    """
+    projections: list[Projection] = []
+    known = jnp.full((1, model.size, model.size), 0.5) if grey is None else grey
+    bands = model.encode(known[..., None])
+    if grey is not None:
+        projections = [data_consistency(bands, mix), structure_consistency(bands)]
+    if langevin:
+        schedule = schedules.langevin(model.sigmas, langevin)
+        first = jax.vmap(jax.random.fold_in, (0, None))(keys, 0)
+        start = jax.vmap(lambda key: jax.random.uniform(key, model.tensor_shape, minval=-1))(first)
+    else:
+        schedule = schedules.fast(model.sigmas)
+        start = jnp.tile(bands, 3) + model.sigma_max * gaussian(keys, model.tensor_shape, 0)
+    return model.decode(anneal(score, start, schedule, projections, keys))
+
+
+@partial(jax.jit, static_argnames=("model", "mix", "langevin"))
+def draw_from_weights(
+    weights: Weights,
+    model: ScoreModel,
+    grey: Float[Array, "n size size"] | None,
+    keys: Keys,
+    mix: Mix,
+    langevin: Langevin | None,
+) -> Float[Array, "n size size 3"]:
+    return draw(partial(model.score, weights), model, grey, keys, mix, langevin)
+
+
+class ScorePredictor:
+    features = frozenset({"samples", "langevin"})
+
+    def __init__(self, config: Config, weights: Weights) -> None:
+        self.model = ScoreModel.from_config(config)
+        self.langevin = Langevin(**config["langevin"])
+        self.weights = jax.device_put(weights)
+
+    def input_shape(self, photo: Shape, fine: bool) -> Shape:
+        return self.model.size, self.model.size
+
+    def predict(
+        self, grey: Float[np.ndarray, "h w"] | None, keys: Keys, request: Request
+    ) -> Float[Array, "n h w 3"]:
+        greys = None if grey is None else np.broadcast_to(grey, (len(keys), *grey.shape))
+        langevin = self.langevin if request.sampler == "langevin" else None
+        return draw_from_weights(self.weights, self.model, greys, keys, request.mix, langevin)

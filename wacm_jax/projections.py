@@ -1,0 +1,37 @@
+"""What is known about the picture, as corrections that any sampler applies to its estimate."""
+
+from collections.abc import Callable
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from retint.color import Mix, to_grey
+from wacm_jax import haar
+from wacm_jax.layers import Maps
+from wacm_jax.schedules import Step
+
+Projection = Callable[[Maps, Step], Maps]
+Tensor = Float[Array, "n h w 12"]
+GreyBands = Float[Array, "n h w 4"]
+
+
+def data_residual(x: Tensor, grey: GreyBands, mix: Mix) -> GreyBands:
+    """Eq. 14: how far each sub-band's grey is from the observed one."""
+    return jnp.asarray(to_grey(haar.by_colour(x).swapaxes(-1, -2), mix)) - grey
+
+
+def structure_residual(x: Tensor, grey: GreyBands) -> Float[Array, "n 1 1 12"]:
+    """Eq. 15: how far each detail channel's mean is from that of its grey band."""
+    gap = x.mean((1, 2), keepdims=True) - jnp.tile(grey.mean((1, 2), keepdims=True), 3)
+    return gap * np.tile(haar.IS_DETAIL, 3)
+
+
+def data_consistency(grey: GreyBands, mix: Mix) -> Projection:
+    """Move along the grey weights, so that a gain of 1 is the orthogonal projection."""
+    direction = np.repeat(np.array(mix) / np.dot(mix, mix), haar.BANDS)
+    return lambda x, step: x - step.data_gain * direction * jnp.tile(data_residual(x, grey, mix), 3)
+
+
+def structure_consistency(grey: GreyBands) -> Projection:
+    return lambda x, step: x - step.structure_gain * structure_residual(x, grey)

@@ -1,0 +1,76 @@
+"""Samplers as tables. Each row holds the coefficients of one pass through `sampling.anneal`."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float
+
+Column = Float[Array | np.ndarray, "*steps"] | float
+Sigmas = Float[np.ndarray, " levels"]
+
+MIXING_STEPS = 14
+
+
+class Step(NamedTuple):
+    """One row, or with arrays for its fields, a whole schedule."""
+
+    level: Array | np.ndarray | int
+    drift: Column
+    """How far to move along the score. At σ² this denoises completely."""
+    noise: Column = 0.0
+    echo: Column = 0.0
+    """How much of the previous step's noise to add again."""
+    keep: Column = 0.0
+    """The share of the removed noise to put back."""
+    momentum: Column = 0.0
+    """How far to extrapolate from the previous estimate through this one."""
+    data_gain: Column = 1.0
+    structure_gain: Column = 0.0
+
+
+@dataclass(frozen=True)
+class Langevin:
+    """A config's `langevin` section. The defaults made the paper's results."""
+
+    steps_per_level: int = 100
+    step_size: float = 1.5574e-5
+    data_gain: float = 0.15574
+    structure_gain: float = 1.0
+
+
+def table(rows: list[Step]) -> Step:
+    return jax.tree.map(lambda *column: np.array(column), *rows)
+
+
+def langevin(sigmas: Sigmas, settings: Langevin) -> Step:
+    """Algorithm 1: many small steps at each level, then structure consistency."""
+    rows = []
+    for level, sigma in enumerate(sigmas):
+        drift = settings.step_size * (sigma / sigmas[-1]) ** 2
+        row = Step(level, drift, np.sqrt(2 * drift), data_gain=settings.data_gain)
+        rows += [row] * (settings.steps_per_level - 1)
+        rows.append(row._replace(structure_gain=settings.structure_gain))
+    return table(rows)
+
+
+def descent(sigmas: Sigmas) -> list[Step]:
+    """One step a level along the probability flow: DPM-Solver++(2M), for geometric levels."""
+    keep = sigmas[1] / sigmas[0]
+    return [
+        Step(level, sigma**2, keep=keep, momentum=0.5 if level else 0.0)
+        for level, sigma in enumerate(sigmas)
+    ]
+
+
+def fast(sigmas: Sigmas) -> Step:
+    """Mix at the top level in a few long Langevin steps, then descend.
+
+    A photo's overall colour spreads far wider than σ₁, so a descent from plain noise stays grey.
+    Steps of σ₁² cover in 14 calls the time that Algorithm 1 spends there in 100. Plain Langevin
+    would double the noise's variance at that length; averaging consecutive noises (Leimkuhler and
+    Matthews 2013) leaves a Gaussian's distribution exact.
+    """
+    half = sigmas[0] / np.sqrt(2)
+    return table([Step(0, sigmas[0] ** 2, half, half)] * MIXING_STEPS + descent(sigmas))

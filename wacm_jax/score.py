@@ -1,0 +1,92 @@
+"""A trained score model: its network, noise levels and coefficient space."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from retint.errors import RetintError
+from retint.methods import Config, Weights
+from retint.model_folder import Model, load_model
+from wacm_jax import haar
+from wacm_jax.layers import Level, Maps
+from wacm_jax.refinenet import RefineNet
+
+Score = Callable[[Maps, Level], Maps]
+"""The gradient of the log density of noisy data, at a noise level given by its index."""
+
+SCALINGS = ("none", "unit")
+CHANNELS = 3 * haar.BANDS
+
+
+@dataclass(frozen=True)
+class ScoreModel:
+    """Everything about a model but its weights. It is hashable, so `jax.jit` can key on it."""
+
+    size: int
+    width: int
+    levels: int
+    sigma_max: float
+    sigma_min: float
+    scaling: str
+
+    @classmethod
+    def from_config(cls, config: Config) -> Self:
+        return cls(size=config["data"]["size"], **config["model"])
+
+    def __post_init__(self) -> None:
+        if self.size < 8 or self.size % 4:
+            raise RetintError(f"WACM's image size must be 8 or more and divide by 4: {self.size}")
+        if self.scaling not in SCALINGS:
+            raise RetintError(f"scaling must be {' or '.join(SCALINGS)}, not {self.scaling!r}")
+        if self.width < 2 or self.levels < 2 or not 0 < self.sigma_min < self.sigma_max:
+            raise RetintError("WACM needs width ≥ 2, levels ≥ 2 and 0 < sigma_min < sigma_max")
+
+    @property
+    def sigmas(self) -> Float[np.ndarray, " levels"]:
+        return np.geomspace(self.sigma_max, self.sigma_min, self.levels)
+
+    @property
+    def tensor_shape(self) -> tuple[int, int, int]:
+        return self.size // 2, self.size // 2, CHANNELS
+
+    def score(self, weights: Weights, coefficients: Maps, level: Level) -> Maps:
+        with jax.default_matmul_precision("highest"):
+            network = RefineNet(self.width, self.levels)
+            return jnp.asarray(network.apply({"params": weights}, coefficients, level))
+
+    def encode(self, pictures: Float[Array, "n size size c"]) -> Float[Array, "n h w 4*c"]:
+        """The Haar tensor as the network sees it. Both scalings commute with taking grey."""
+        tensor = haar.transform(pictures)
+        if self.scaling == "unit":
+            return (tensor + np.tile(haar.IS_DETAIL, pictures.shape[-1])) / 2
+        return tensor
+
+    def decode(self, tensor: Float[Array, "n h w 12"]) -> Float[Array, "n size size 3"]:
+        if self.scaling == "unit":
+            tensor = 2 * tensor - np.tile(haar.IS_DETAIL, 3)
+        return haar.inverse(tensor)
+
+
+def load_wacm(name: str | Path) -> Model:
+    model = load_model(name)
+    if model.config["method"] != "wacm":
+        raise RetintError(f"{name} is not an unconditional WACM model; wacm-small is one")
+    return model
+
+
+def load_score(name: str | Path) -> Score:
+    """A model's `score(coefficients, level)`, in full float32 on every device.
+
+    `coefficients` is N×H×W×12, in the order R, G, B, each A, H, V, D; H and W are even.
+    `level` is N indices, with 0 for the strongest noise.
+    """
+    model = load_wacm(name)
+    score = jax.jit(ScoreModel.from_config(model.config).score)
+    return partial(score, jax.device_put(model.weights))
