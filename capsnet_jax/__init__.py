@@ -1,0 +1,1 @@
+"""UCapsNet: a U-Net with capsules at its bottom, which classifies each pixel's colour."""
