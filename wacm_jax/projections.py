@@ -35,3 +35,9 @@ def data_consistency(grey: GreyBands, mix: Mix) -> Projection:
 
 def structure_consistency(grey: GreyBands) -> Projection:
     return lambda x, step: x - step.structure_gain * structure_residual(x, grey)
+
+
+def hint_consistency(hints: Float[Array, "h w 12"]) -> Projection:
+    """For a Haar tensor of chroma. `hints` is that of the hinted chroma and of its mask."""
+    wanted, mask = jnp.split(haar.inverse(hints), [2], axis=-1)
+    return lambda x, step: x - step.data_gain * haar.transform(mask * haar.inverse(x) - wanted)

@@ -1,0 +1,105 @@
+"""Training the photo model, as a step of the shared loop."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Key, UInt8
+
+from retint.color import to_chroma
+from retint.methods import Config, Keys, Metrics, Pictures, Weights
+from retint.training.augment import random_crop, random_flip
+from retint.training.optimiser import Learner, Optimiser, mean_gradient, starting_weights
+from wacm_jax import haar
+from wacm_jax.photo import rehearsal
+from wacm_jax.photo.ageing import age
+from wacm_jax.photo.encoder import PATCH, adapted
+from wacm_jax.photo.guides import descriptors, style_guide, style_of
+from wacm_jax.photo.model import PhotoModel, shrink
+from wacm_jax.photo.networks import CHROMA_SCALE, Guides
+from wacm_jax.photo.pretrained import load_encoder
+
+# Each encoded photo serves four denoising tasks: two plain, hinted, and with a reference.
+_HINT_CHANCE = np.array([0, 0, 1, 0.25])
+_HAS_REFERENCE = np.array([0, 0, 0, 1], np.float32)
+_TASKS = len(_HINT_CHANCE)
+
+
+class PhotoTrainer:
+    def __init__(self, config: Config) -> None:
+        self.settings, self.lesson = config["train"], config["lesson"]
+        self.model = PhotoModel.from_config(config, self.settings["dtype"])
+        self.optimiser = Optimiser(config["optimiser"])
+
+    def constants(self, batches: Iterator[np.ndarray]) -> Weights:
+        return load_encoder()
+
+    def init(self, key: Key[Array, ""], start: Weights | None) -> Learner:
+        return self.optimiser.init(starting_weights(self.model.init(key), start))
+
+    def photo_losses(
+        self,
+        params: Weights,
+        encoder: Weights,
+        picture: UInt8[Array, "size size 3"],
+        key: Key[Array, ""],
+    ) -> Metrics:
+        keys = iter(jax.random.split(key, 10))
+        rgb = random_flip(picture, next(keys)) / 255
+        size = PATCH * self.model.grid
+        rgb = random_crop(rgb, next(keys), size, self.lesson["smallest_crop"], 1.2)
+        grey, rgb = age(rgb, next(keys), self.lesson["aged_share"])
+        chroma = CHROMA_SCALE * shrink(jnp.asarray(to_chroma(rgb)), 4)
+        clean, style = haar.transform(chroma), style_of(chroma)
+        features = self.model.encode(encoder, grey)
+        context = self.model.condition(params, features, grey, next(keys))
+
+        hinted = jax.random.bernoulli(next(keys), _HINT_CHANCE)[:, None, None, None]
+        reference = rehearsal.reference(chroma, descriptors(features), next(keys))
+        styled = jax.random.bernoulli(next(keys), 0.4, (_TASKS, 2))
+        guides = Guides(
+            hinted * rehearsal.hints(chroma, next(keys)),
+            _HAS_REFERENCE[:, None, None, None] * reference,
+            jax.vmap(style_guide, (None, 0))(style, styled),
+        )
+        low, high = np.log([self.lesson["sigma_min"], self.lesson["sigma_max"]])
+        sigma = jnp.exp(jax.random.uniform(next(keys), (_TASKS,), minval=low, maxval=high))
+        noise = jax.random.normal(next(keys), (_TASKS, *clean.shape))
+        denoise = jax.vmap(partial(self.model.denoise, params), (0, 0, None, 0))
+        estimates = denoise(clean + sigma[:, None, None, None] * noise, sigma, context, guides)
+
+        # Errors shrink with the noise; this weight gives every level a like say.
+        errors = jnp.square(estimates - clean).mean((1, 2, 3)) * (0.5 + 3 / jnp.sqrt(sigma))
+        mean_error = jnp.square(context.mean - clean).mean()
+        style_error = jnp.square(context.style - style).mean()
+        # Faded and tinted photos would teach a sepia wash.
+        worth = jnp.clip(jnp.exp(style[0]) / self.lesson["dull_below"], 0, 1) ** 2
+        return {
+            "loss": worth * (errors.mean() + 0.5 * mean_error + 0.05 * style_error),
+            "mean_error": mean_error,
+            "plain_error": errors[:2].mean(),
+            "hinted_error": errors[2],
+        }
+
+    def loss(
+        self, encoder: Weights, params: Weights, pictures: Pictures, keys: Keys
+    ) -> tuple[Float[Array, ""], Metrics]:
+        encoder = adapted(encoder, params.get("adapters", {}))
+        losses = jax.checkpoint(self.photo_losses) if self.settings["remat"] else self.photo_losses
+        metrics = jax.tree.map(
+            jnp.mean, jax.vmap(losses, (None, None, 0, 0))(params, encoder, pictures, keys)
+        )
+        return metrics["loss"], metrics
+
+    def step(
+        self, state: Learner, constants: Weights, pictures: Pictures, keys: Keys
+    ) -> tuple[Learner, Metrics]:
+        (_, metrics), gradients = mean_gradient(
+            partial(self.loss, constants), state.params, pictures, keys, self.settings["accumulate"]
+        )
+        return self.optimiser.update(state, gradients), metrics
+
+    def weights(self, state: Learner) -> Weights:
+        return state.average
