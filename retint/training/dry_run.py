@@ -68,16 +68,16 @@ def dry_run(config: Config, devices: int | None = None) -> Cost:
     device = jax.local_devices()[0]
     memory = lower(device, config["train"]["accumulate"]).compile().memory_analysis()
     # XLA counts a loop's body once, and does not see into an accelerator's library calls.
-    flops = lower(jax.local_devices(backend="cpu")[0], 1).cost_analysis()["flops"]
+    analysis = lower(jax.local_devices(backend="cpu")[0], 1).cost_analysis()
     state = state_shapes(trainer)
-    assert memory is not None
+    assert memory is not None and analysis is not None
     return Cost(
         parameters=_count(jax.eval_shape(trainer.weights, state)),
         constants=_count(constants),
         devices=devices,
         device_kind=device.device_kind,
         pictures=pictures,
-        flops=flops,
+        flops=analysis["flops"],
         state_bytes=sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state)),
         memory_bytes=memory.argument_size_in_bytes
         + memory.output_size_in_bytes

@@ -31,7 +31,7 @@ class Pace:
         asked = time.monotonic()
         batch = next(batches)
         # The host's wait costs nothing if the devices are still busy when it ends.
-        if not self._queued or self._queued[-1][1].is_ready():
+        if not self._queued or self._queued[-1][1].is_ready():  # type: ignore[attr-defined]
             self._starved += time.monotonic() - asked
         self._replaced += batch.replaced
         return batch
