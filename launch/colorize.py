@@ -2,42 +2,102 @@
 
 import argparse
 import dataclasses
+import os
+import sys
+from collections import Counter
 from pathlib import Path
+
+from tqdm import tqdm
 
 from launch.command import Command, model_options
 from retint import Colorizer, RetintError
-from retint.images import SUFFIXES, find_images, read_rgb8, write_pixels
+from retint.atomic import discard_drafts
+from retint.batch.plan import Plan, make_plan
+from retint.batch.run import Batch, Status
+from retint.colorizer import MAX_SAMPLES
+from retint.files.names import identity, shown
+from retint.images import read_pixels, read_rgb8
 from retint.steering import parse_hint
 
 
-def main(flags: argparse.Namespace) -> None:
+def _closing_count(counts: Counter[Status], plan: Plan, out: str) -> str:
+    notes = {Status.IN_COLOUR: " (--recolor takes these too)"}
+    parts = [
+        f"{counts[status]} {status.value}{notes.get(status, '')}"
+        for status in Status
+        if counts[status] or status is Status.WRITTEN
+    ]
+    if plan.other_files:
+        parts.append(f"{plan.other_files} not images")
+    place = plan.targets[0] if len(plan.targets) == 1 else out
+    any_result = counts[Status.WRITTEN] or counts[Status.DONE_BEFORE]
+    if len(plan.targets) > 1 and not Path(out).is_dir():
+        place = Path(out).parent
+    return ", ".join(parts) + (f". See {shown(place)}" if any_result else "")
+
+
+def _follow(batch: Batch) -> Counter[Status]:
+    counts: Counter[Status] = Counter()
+    total = len(batch.plan.jobs) + len(batch.plan.problems)
+    with tqdm(total=total, unit="photo", leave=False, disable=None) as bar:
+        for outcome in batch.outcomes():
+            counts[outcome.status] += 1
+            if outcome.problem:
+                bar.write(f"{command.prog}: {outcome.problem}", file=sys.stderr)
+            bar.update()
+    return counts
+
+
+def main(flags: argparse.Namespace) -> int:
+    if flags.samples is not None and not 1 <= flags.samples <= MAX_SAMPLES:
+        raise RetintError(f"--samples must be from 1 to {MAX_SAMPLES}, not {flags.samples}")
+    count = None if flags.samples == 1 else flags.samples
     options = dataclasses.replace(
         model_options(flags),
         hints=[parse_hint(hint) for hint in flags.hint],
+        scribbles=read_pixels(flags.scribbles) if flags.scribbles else None,
         reference=read_rgb8(flags.reference) if flags.reference else None,
     )
-    count = None if flags.samples == 1 else flags.samples
-    colorizer = Colorizer.load(flags.model)
-    for given in flags.inputs:
-        for source in find_images(given) if given.is_dir() else [given]:
-            name = source.relative_to(given) if given.is_dir() else source.name
-            target = flags.out if flags.out.suffix in SUFFIXES else flags.out / name
-            for number, pixels in enumerate(colorizer.results(read_rgb8(source), count, options)):
-                path = target.with_stem(f"{target.stem}-{number + 1}") if count else target
-                path = path.with_suffix(f".{flags.format}") if flags.format else path
-                if path.exists() and (path.samefile(source) or not flags.overwrite):
-                    raise RetintError(f"{path} exists: give --overwrite or another -o")
-                write_pixels(path, pixels)
+    plan = make_plan(flags.inputs, flags.out, flags.format, count)
+    plan.protected |= {identity(path) for path in (flags.scribbles, flags.reference) if path}
+    if not plan.jobs:
+        raise RetintError(f"\n{command.prog}: ".join(plan.problems))
+    batch = Batch(
+        plan, lambda: Colorizer.load(flags.model), count, options, flags.overwrite, flags.recolor
+    )
+    try:
+        counts = _follow(batch)
+    except KeyboardInterrupt:
+        discard_drafts(plan.targets)
+        print(f"{command.prog}: stopped; run it again to continue", file=sys.stderr, flush=True)
+        os._exit(130)  # an ordinary exit would wait for the photos under way, for minutes perhaps
+    if counts != Counter([Status.FAILED]):
+        print(_closing_count(counts, plan, flags.out))
+    return 1 if counts[Status.FAILED] else 0
 
 
 command = Command("colorize", __doc__, main)
-command.add_argument("inputs", type=Path, nargs="+", metavar="INPUT")
-command.add_argument("-o", "--out", type=Path, default=Path("colorized"))
+command.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help="files or folders")
+command.add_argument(
+    "-o", "--out", default="colorized", help="a folder (colorized), or a file name for one input"
+)
 command.add_model_flags()
-command.add_argument("--hint", action="append", default=[], metavar="X,Y,COLOR")
-command.add_argument("--reference", type=Path, metavar="FILE")
-command.add_argument("--format", metavar="EXT")
-command.add_argument("--overwrite", action="store_true")
+command.add_argument(
+    "--hint",
+    action="append",
+    default=[],
+    metavar="X,Y,COLOR",
+    help="give the thing at this pixel a hex colour or CSS name; may be repeated",
+)
+command.add_argument(
+    "--scribbles", type=Path, metavar="FILE", help="a transparent layer painted over the photo"
+)
+command.add_argument(
+    "--reference", type=Path, metavar="FILE", help="a colour photo of a similar subject"
+)
+command.add_argument("--format", metavar="EXT", help="jpg, png, tif, webp or avif (as the input)")
+command.add_argument("--overwrite", action="store_true", help="replace existing results")
+command.add_argument("--recolor", action="store_true", help="take a folder's colour photos too")
 
 if __name__ == "__main__":
     command.run()

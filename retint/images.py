@@ -1,4 +1,4 @@
-"""Image files, through libvips."""
+"""Whole image files as arrays. `retint.photo` streams those that may be too large for that."""
 
 from pathlib import Path
 
@@ -6,38 +6,49 @@ import numpy as np
 import pyvips
 from jaxtyping import Shaped, UInt8
 
-from retint.atomic import replacing
-from retint.errors import RetintError, first_line
-
-SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".avif", ".gif"}
+from retint.arrays import from_unit, to_unit
+from retint.errors import RetintError
+from retint.files.decoding import Source, decode, field, pages, upright
+from retint.files.encoding import without_alpha, write_image
+from retint.files.metadata import Metadata
+from retint.files.names import format_of, shown, walk
 
 
 def find_images(folder: Path) -> list[Path]:
     """Every image file under a folder, in a fixed order."""
     if not folder.is_dir():
-        raise RetintError(f"{folder} is not a folder")
-    found = sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and path.is_file()
-    )
+        raise RetintError(f"{shown(folder)} is not a folder")
+    found = []
+    for entry in walk(folder):
+        if isinstance(entry, OSError):
+            raise RetintError(f"cannot read {shown(entry.filename)}: {entry.strerror}")
+        if format_of(entry):
+            found.append(entry)
     if not found:
-        raise RetintError(f"{folder} holds no images")
-    return found
+        raise RetintError(f"{shown(folder)} holds no images")
+    return sorted(found)
 
 
-def read_rgb8(source: Path | bytes) -> UInt8[np.ndarray, "h w 3"]:
-    """A file, or a file's contents, as upright 8-bit sRGB."""
-    try:
-        encoded = source if isinstance(source, bytes) else source.read_bytes()
-        image = pyvips.Image.new_from_buffer(encoded, "", fail_on="truncated").autorot()
-        return image.colourspace("srgb")[:3].numpy().reshape(image.height, image.width, 3)
-    except (OSError, pyvips.Error) as error:
-        name = "an image" if isinstance(source, bytes) else source
-        raise RetintError(f"cannot read {name}: {first_line(error)}") from error
+def _whole(image: pyvips.Image) -> Shaped[np.ndarray, "h w c"]:
+    orientation = field(image, "orientation", 1)
+    if orientation != 1:
+        image = upright(image.copy_memory(), orientation)
+    return image.numpy().reshape(image.height, image.width, image.bands)
+
+
+def read_pixels(source: Source) -> Shaped[np.ndarray, "h w c"]:
+    """A file, or a file's contents, as upright 8- or 16-bit sRGB: grey or RGB, then any alpha."""
+    return decode(source, pages(source)[0], _whole)
+
+
+def read_rgb8(source: Source) -> UInt8[np.ndarray, "h w 3"]:
+    """A file, or a file's contents, as upright 8-bit sRGB, on white where it is transparent."""
+    pixels = decode(source, pages(source)[0], lambda image: _whole(without_alpha(image)))
+    if pixels.dtype != np.uint8:
+        pixels = from_unit(to_unit(pixels), np.uint8)
+    return pixels if pixels.shape[2] == 3 else pixels.repeat(3, axis=2)
 
 
 def write_pixels(path: Path, pixels: Shaped[np.ndarray, "h w 3"]) -> None:
-    """Write sRGB pixels, whole or not at all."""
-    with replacing(path) as draft:
-        draft.write_bytes(pyvips.Image.new_from_array(pixels).write_to_buffer(path.suffix))
+    """Write 8- or 16-bit sRGB pixels, whole or not at all."""
+    write_image(path, pyvips.Image.new_from_array(np.ascontiguousarray(pixels)), Metadata())
