@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from retint.arrays import Shape
-from retint.color import Mix
+from retint.color import MEAN, Mix
 from retint.methods import Config, Keys, Request, Weights
 from wacm_jax import schedules
 from wacm_jax.projections import Projection, data_consistency, structure_consistency
@@ -33,7 +33,10 @@ def draw(
     known = jnp.full((1, model.size, model.size), 0.5) if grey is None else grey
     bands = model.encode(known[..., None])
     if grey is not None:
-        projections = [data_consistency(bands, mix), structure_consistency(bands)]
+        # Langevin's small steps take the likelihood's gradient. A whole denoising step errs mostly
+        # in brightness, and correcting that along luma's weights would tint it green or magenta.
+        along = mix if langevin else MEAN
+        projections = [data_consistency(bands, mix, along), structure_consistency(bands)]
     if langevin:
         schedule = schedules.langevin(model.sigmas, langevin)
         first = jax.vmap(jax.random.fold_in, (0, None))(keys, 0)

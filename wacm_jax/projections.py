@@ -27,9 +27,9 @@ def structure_residual(x: Tensor, grey: GreyBands) -> Float[Array, "n 1 1 12"]:
     return gap * np.tile(haar.IS_DETAIL, 3)
 
 
-def data_consistency(grey: GreyBands, mix: Mix) -> Projection:
-    """Move along the grey weights, so that a gain of 1 is the orthogonal projection."""
-    direction = np.repeat(np.array(mix) / np.dot(mix, mix), haar.BANDS)
+def data_consistency(grey: GreyBands, mix: Mix, along: Mix) -> Projection:
+    """Move R, G and B in the proportions `along`; a gain of 1 removes the whole residual."""
+    direction = np.repeat(np.array(along) / np.dot(along, mix), haar.BANDS)
     return lambda x, step: x - step.data_gain * direction * jnp.tile(data_residual(x, grey, mix), 3)
 
 

@@ -1,0 +1,1 @@
+"""Timings. Run each as `python -m benchmarks.NAME` on an idle machine."""
