@@ -33,9 +33,10 @@ def route(
 
     Positions share their weights, so both sums can be taken without ever forming the votes W·u.
     """
-    logits = jnp.zeros((*u.shape[:3], weights.shape[1]))
+    # Of size 1 until the first update, or XLA spends seconds folding a softmax of zeros.
+    logits = jnp.zeros((1, 1, 1, weights.shape[1]))
     for _ in range(iterations):
-        couplings = jax.nn.softmax(logits)
+        couplings = jnp.broadcast_to(jax.nn.softmax(logits), (*u.shape[:3], weights.shape[1]))
         gathered = jnp.einsum("nptj,nptk->ntjk", couplings, u)
         outputs = squash(scale * jnp.einsum("tjdk,ntjk->njd", weights, gathered))
         logits += jnp.einsum("nptk,ntjk->nptj", u, jnp.einsum("tjdk,njd->ntjk", weights, outputs))
@@ -54,7 +55,7 @@ def spread(
 def transposed_convolutions(
     x: Float[Array, "n h w tk"], kernels: Float[Array, "y x k t t"]
 ) -> Float[Array, "n h w tk"]:
-    """One for each component k. XLA runs a block-diagonal kernel faster than a grouped one."""
+    """One for each component k, as a block-diagonal kernel: XLA trains a grouped one far slower."""
     diagonal = jnp.eye(kernels.shape[2])[:, None, :]
     dense = kernels.transpose(0, 1, 3, 2, 4)[..., None] * diagonal
     dense = dense.reshape(*kernels.shape[:2], x.shape[3], x.shape[3])
