@@ -71,6 +71,14 @@ def _names_a_file(out: str) -> bool:
     return format_of(Path(out)) is not None
 
 
+def _check_folder(folder: Path) -> None:
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir():
+        raise RetintError(f"cannot write in {shown(existing)}: it is not a folder")
+    if not os.access(existing, os.W_OK):
+        raise RetintError(f"cannot write in {shown(existing)}: it is read-only, so give another -o")
+
+
 def _find(inputs: Sequence[Path], out: Path, plan: Plan) -> Iterator[_Found]:
     for given in inputs:
         if not given.is_dir():
@@ -133,14 +141,13 @@ def make_plan(
 ) -> Plan:
     """`out` is a folder, or a file name for a single input; a closing slash makes it a folder."""
     plan, suffix, one_file = Plan(), _suffix(extension), _names_a_file(out)
+    _check_folder(Path(out).parent if one_file else Path(out))
     if one_file:
         if len(inputs) > 1 or inputs[0].is_dir():
             raise RetintError(f"-o {shown(out)} is one file's name: give a folder for these inputs")
         if suffix and format_of(Path(out)) != format_of(Path(f"photo{suffix}")):
             raise RetintError(f"-o {shown(out)} and --format {extension} disagree: give only one")
         found, suffix = [_Found(inputs[0], Path(out), from_folder=False)], None
-    elif Path(out).exists() and not Path(out).is_dir():
-        raise RetintError(f"-o {shown(out)} is a file, not a folder")
     else:
         found = _once_each(_find(inputs, Path(out), plan))
     if not found and not plan.problems:

@@ -17,7 +17,7 @@ from retint.files.metadata import Metadata, read_metadata
 
 Record = dict[str, Any]
 
-_PREFIX = b"retint "
+_PREFIX = "retint "
 _DIGEST_LETTERS = 20
 _LONGEST_VALUE = 4000  # in letters: all of EXIF must fit in 64 kB
 
@@ -64,13 +64,13 @@ def result_record(settings: Record, source: Path, page: int, sample: int | None)
 
 def with_record(metadata: Metadata, record: Record, source: Path) -> Metadata:
     text = json.dumps({"name": source.name, **record})
-    return metadata.with_tags({Tag.Software: _PREFIX + text.encode()})
+    return metadata.with_tags({Tag.Software: _PREFIX + text})
 
 
 def recorded(metadata: Metadata) -> Record | None:
     """The record of a file that retint made."""
     software = metadata.tags.get(Tag.Software)
-    if not (isinstance(software, bytes) and software.startswith(_PREFIX + b"{")):
+    if not (isinstance(software, str) and software.startswith(_PREFIX + "{")):
         return None
     try:
         record = json.loads(software.removeprefix(_PREFIX))

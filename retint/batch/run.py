@@ -47,6 +47,10 @@ class _Station:
     turn: threading.Lock
 
 
+class _SettingsError(RetintError):
+    """The model refused. It would do so for every photo, so the batch ends."""
+
+
 class Batch:
     """`count` is the number of alternatives that the plan was made for, or None for the best."""
 
@@ -90,6 +94,8 @@ class Batch:
         try:
             with jax.default_device(station.device):
                 return Outcome(self._colorize(job, station))
+        except _SettingsError:
+            raise
         except (RetintError, OSError, MemoryError, pyvips.Error) as error:
             reason = "out of memory" if isinstance(error, MemoryError) else first_line(error)
             named = shown(job.source) in reason
@@ -113,10 +119,13 @@ class Batch:
             self._check_free(target)
             if not self.options.raw:
                 check_fits(target, photo.shape)
-        with station.turn:
-            colours = station.colorizer.choose_colours(
-                photo.overview, photo.shape, self.count, self.options
-            )
+        try:
+            with station.turn:
+                colours = station.colorizer.choose_colours(
+                    photo.overview, photo.shape, self.count, self.options
+                )
+        except RetintError as error:
+            raise _SettingsError(error) from error
         results = photo.results(colours, self.options)
         for target, (image, metadata) in zip(job.targets, results, strict=True):
             if target in wanted:

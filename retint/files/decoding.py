@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyvips
-from tifffile import EXTRASAMPLE, SAMPLEFORMAT
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, SAMPLEFORMAT
 
 from retint.errors import RetintError
 from retint.files import tiff
@@ -121,6 +121,8 @@ def _tiff_pixels(source: Source, index: int) -> pyvips.Image:
     page = tiff.page_header(source, index)
     if page.sampleformat != SAMPLEFORMAT.UINT or page.bitspersample > 16:
         raise _RefusedError("its samples are 32-bit, signed or floating-point: save it as 16-bit")
+    if page.photometric in (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB):
+        raise _RefusedError("it is in Lab mode: save it as grey or RGB")
     if page.bitspersample in (1, 2, 4, 8, 16):
         image = _load(source, "tiff", page=index, fail_on="error")
     else:

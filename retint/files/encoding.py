@@ -76,6 +76,8 @@ def _insert(kind: str, metadata: Metadata) -> tuple[int, bytes]:
         texts, chunks = PngImagePlugin.PngInfo(), io.BytesIO()
         for key, text in metadata.texts.items():
             texts.add_text(key, as_text(text))
+        if metadata.xmp:
+            texts.add_itxt("XML:com.adobe.xmp", metadata.xmp)
         for name, data, _ in texts.chunks:
             PngImagePlugin.putchunk(chunks, name, data)
         return 33, chunks.getvalue()
@@ -84,10 +86,10 @@ def _insert(kind: str, metadata: Metadata) -> tuple[int, bytes]:
 
 def _blobs(kind: str, metadata: Metadata) -> dict[str, bytes]:
     if kind == "tiff":
-        return {"xmp-data": metadata.xmp, "iptc-data": metadata.iptc}
+        return {"xmp-data": metadata.xmp}
     exif = Image.Exif()
     exif.update(_tags(metadata))
-    blobs = {"xmp-data": metadata.xmp, "exif-data": exif.tobytes()}
+    blobs = {"exif-data": exif.tobytes(), "xmp-data": b"" if kind == "png" else metadata.xmp}
     if kind == "jpeg" and metadata.iptc:
         resource = struct.pack(">4sHxxI", b"8BIM", IPTC_RESOURCE, len(metadata.iptc))
         padding = bytes(len(metadata.iptc) % 2)
@@ -132,7 +134,8 @@ def _save(draft: Path, kind: str, image: pyvips.Image, metadata: Metadata) -> No
         file.seek(0)
         file.write(start + insert)
     if kind == "tiff":
-        tiff.add_tags(draft, _tags(metadata))
+        iptc: dict[int, Any] = {Tag.IPTCNAA: metadata.iptc} if metadata.iptc else {}
+        tiff.add_tags(draft, _tags(metadata) | iptc)
 
 
 def write_image(path: Path, image: pyvips.Image, metadata: Metadata, replace: bool = True) -> None:

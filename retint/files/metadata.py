@@ -3,6 +3,7 @@
 import dataclasses
 import email.utils
 import struct
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -39,8 +40,10 @@ _STALE_XMP_NAMES = {
     *("ImageWidth", "ImageLength", "PixelXDimension", "PixelYDimension", "Compression"),
 }
 _IPTC_DATE, _IPTC_CAPTION = (2, 55), (2, 120)
-# What Pillow raises on metadata that is malformed, which must not cost anyone the photo.
+# What Pillow raises and says on metadata that is malformed, which must not cost anyone the photo.
 _MALFORMED = (SyntaxError, ValueError, TypeError, LookupError, EOFError, OSError, struct.error)
+
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg)ImagePlugin")
 
 Dpi = tuple[float, float]
 
@@ -51,7 +54,7 @@ class Metadata:
     """Across and down the stored picture."""
     bits: int | None = None
     tags: Mapping[int, Any] = dataclasses.field(default_factory=dict)
-    """EXIF, with text as bytes and subdirectories as dictionaries."""
+    """EXIF, with subdirectories as dictionaries, and text as bytes unless it is ASCII."""
     xmp: bytes = b""
     iptc: bytes = b""
     texts: Mapping[str, bytes] = dataclasses.field(default_factory=dict)
@@ -73,7 +76,7 @@ def _writable(tags: Mapping[int, Any], group: int | None = None) -> dict[int, An
     kept = {}
     for tag, value in tags.items():
         # Pillow reads text as Latin-1 and writes it as ASCII; only bytes come through whole.
-        raw = value.encode("latin-1") if isinstance(value, str) else value
+        raw = value.encode("latin-1") if isinstance(value, str) and not value.isascii() else value
         with suppress(*_MALFORMED, AttributeError):
             trial = TiffImagePlugin.ImageFileDirectory_v2(group=group)
             trial[tag] = raw
@@ -127,14 +130,14 @@ def _iptc_records(iptc: bytes) -> Iterator[tuple[tuple[int, int], bytes]]:
         yield (record, number), iptc[start - size : start]
 
 
-def _exif_date(text: str) -> bytes | None:
+def _exif_date(text: str) -> str | None:
     for parse in (
         datetime.fromisoformat,
         email.utils.parsedate_to_datetime,
         lambda text: datetime.strptime(text, "%Y:%m:%d %H:%M:%S"),
     ):
         with suppress(ValueError):
-            return parse(text).strftime("%Y:%m:%d %H:%M:%S").encode()
+            return parse(text).strftime("%Y:%m:%d %H:%M:%S")
     return None
 
 
@@ -143,7 +146,7 @@ def with_everything_in_exif(metadata: Metadata) -> Metadata:
     iptc, texts = dict(_iptc_records(metadata.iptc)), metadata.texts
     tags = dict(metadata.tags)
     captions = [iptc.get(_IPTC_CAPTION), *map(texts.get, ("Description", "Title", "Comment"))]
-    if any(captions) and not tags.get(Tag.ImageDescription, b"").strip():
+    if any(captions) and not tags.get(Tag.ImageDescription, "").strip():
         tags[Tag.ImageDescription] = as_text(next(filter(None, captions))).encode()
     if date := _exif_date(as_text(iptc.get(_IPTC_DATE) or texts.get("Creation Time", b""))):
         tags[IFD.Exif] = {Tag.DateTimeOriginal: date, **tags.get(IFD.Exif, {})}

@@ -45,8 +45,6 @@ def to_srgb(image: pyvips.Image) -> pyvips.Image:
     """Grey or RGB, then alpha if there is one. Grey stays one band, which is thrice as cheap."""
     if image.interpretation == "cmyk":
         return _transform(image)
-    if image.interpretation in ("labq", "labs", "lab"):
-        return image.colourspace("srgb" if image.get("bits-per-sample") == 8 else "rgb16")
     # A profile of the wrong kind is left over from before an edit, and viewers ignore it.
     profile = image.get(PROFILE) if image.get_typeof(PROFILE) else b""
     if image.bands >= 3 and profile[_PROFILE_SPACE] == b"RGB " and not _is_srgb(profile):
