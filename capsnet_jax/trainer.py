@@ -24,6 +24,9 @@ _STATISTICS_MEMORY = 20  # measurements
 _MEASURE_EVERY = 8  # steps
 _MEASURE_ALL_UNTIL = 200  # early on, the weights move too fast to skip a step
 
+Players = tuple[Weights, Weights | None]
+"""The generator's parameters, and the discriminator's if there is one."""
+
 
 class State(NamedTuple):
     generator: Learner
@@ -32,6 +35,10 @@ class State(NamedTuple):
     """Of the generator's averaged weights."""
     prior: PerBin
     """Each bin's share of the training pixels."""
+
+    @property
+    def params(self) -> Players:
+        return self.generator.params, self.discriminator.params if self.discriminator else None
 
 
 class CapsuleTrainer:
@@ -48,6 +55,8 @@ class CapsuleTrainer:
         return None
 
     def init(self, key: Key[Array, ""], start: Weights | None) -> State:
+        # With the default generator, these many small draws take five times as long to compile.
+        key = jax.random.wrap_key_data(jax.random.bits(key, (4,)), impl="rbg")
         generator_key, discriminator_key = jax.random.split(key)
         size, small = self.architecture.size, self.architecture.size // OUTPUT_STRIDE
         variables = self.generator.init(generator_key, jnp.zeros((1, size, size)))
@@ -61,7 +70,7 @@ class CapsuleTrainer:
         return State(generator, discriminator, weights["batch_stats"], weights["prior"])
 
     def loss(
-        self, params: tuple[Weights, Weights | None], prior: PerBin, pictures: Pictures, keys: Keys
+        self, params: Players, prior: PerBin, pictures: Pictures, keys: Keys
     ) -> tuple[Float[Array, ""], tuple[Metrics, PerBin]]:
         """Both players' losses in one sum, in which each has a gradient from its own alone.
 
@@ -91,16 +100,15 @@ class CapsuleTrainer:
     def step(
         self, state: State, constants: None, pictures: Pictures, keys: Keys
     ) -> tuple[State, Metrics]:
-        discriminator = state.discriminator
         (_, (metrics, shares)), gradients = mean_gradient(
             lambda params, *batch: self.loss(params, state.prior, *batch),
-            (state.generator.params, discriminator.params if discriminator else None),
+            state.params,
             pictures,
             keys,
             self.config["train"]["accumulate"],
         )
         generator = self.generator_optimiser.update(state.generator, gradients[0])
-        if discriminator:
+        if discriminator := state.discriminator:
             discriminator = self.discriminator_optimiser.update(discriminator, gradients[1])
         steps = generator.updates
         prior = state.prior * jnp.minimum(steps, _PRIOR_MEMORY) + shares
