@@ -1,5 +1,10 @@
 """Small photos, and a stand-in model whose colours are known."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -90,3 +95,25 @@ def grey_of(rgb):
 def files_under(folder):
     """Every file's name, hidden ones too."""
     return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+
+
+def start(name, prelude, *arguments, **environment):
+    """A command with the stand-in model in a process of its own, after some lines of Python."""
+    script = "\n".join(
+        [
+            f"from launch.{name} import command",
+            "from retint import Colorizer",
+            "from tests.scans import tint_colorizer",
+            "Colorizer.load = tint_colorizer",
+            prelude,
+            "command.run()",
+        ]
+    )
+    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1]), **environment}
+    return subprocess.Popen(
+        [sys.executable, "-c", script, *arguments],
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )

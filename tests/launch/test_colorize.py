@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -25,6 +24,7 @@ from tests.scans import (
     load,
     save,
     scene,
+    start,
     tint_colorizer,
 )
 
@@ -304,29 +304,6 @@ def test_decoding_and_writing_overlap_the_network(colorize, monkeypatch):
     assert calls == [True, True]
 
 
-def start(prelude, *arguments, **environment):
-    """The command in a process of its own, after some lines of Python."""
-    script = "\n".join(
-        [
-            "from launch.colorize import command",
-            "from retint import Colorizer",
-            "from tests.scans import tint_colorizer",
-            "Colorizer.load = tint_colorizer",
-            prelude,
-            "command.run()",
-        ]
-    )
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2]), **environment}
-    environment["JAX_COMPILATION_CACHE_DIR"] = str(Path("compiled").absolute())
-    return subprocess.Popen(
-        [sys.executable, "-c", script, *arguments],
-        env=environment,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    )
-
-
 STALL_WHILE_WRITING_A_TIFF = """
 import signal, time
 from retint.files import tiff
@@ -339,7 +316,7 @@ tiff.add_tags = lambda *_: (print("writing", flush=True), time.sleep(600))
 def test_a_stopped_run_leaves_no_half_file_and_continues(colorize, stop):
     colorize(save(Path("box/a.png")))
     save(Path("box/b.tif"))
-    with start(STALL_WHILE_WRITING_A_TIFF, "box") as process:
+    with start("colorize", STALL_WHILE_WRITING_A_TIFF, "box") as process:
         assert process.stdout.readline() == "writing\n"
         process.send_signal(stop)
         complaint = process.communicate(timeout=60)[1]
@@ -365,6 +342,6 @@ def test_photos_are_shared_between_devices_and_imports_stay_lean(colorize):
     for name in "abcd":
         save(Path(f"box/{name}.png"))
     devices = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2", "XLA_FLAGS": ""}
-    said, complaint = start(REPORT_AT_EXIT, "box", **devices).communicate(timeout=120)
+    said, complaint = start("colorize", REPORT_AT_EXIT, "box", **devices).communicate(timeout=120)
     assert said.splitlines()[1:] == ["set()", "[[0, 0], [1, 1]]"], complaint
     assert np.array_equal(load(OUT / "a.png"), load(OUT / "b.png"))
