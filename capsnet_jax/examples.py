@@ -8,7 +8,6 @@ from jaxtyping import Array, Float, Key, UInt8
 
 from capsnet_jax.generator import OUTPUT_STRIDE
 from capsnet_jax.lab import lightness, rgb_to_lab
-from capsnet_jax.layers import cells
 from retint.color import to_grey
 from retint.methods import Config, Keys, Pictures
 from retint.training.augment import random_crop, random_flip
@@ -21,7 +20,9 @@ class Examples(NamedTuple):
 
 def shrink(x: Float[Array, "n h w c"]) -> Float[Array, "n y x c"]:
     """To the size of the network's output."""
-    return cells(x, OUTPUT_STRIDE).mean((2, 4))
+    n, height, width, channels = x.shape
+    rows, columns = height // OUTPUT_STRIDE, width // OUTPUT_STRIDE
+    return x.reshape(n, rows, OUTPUT_STRIDE, columns, OUTPUT_STRIDE, channels).mean((2, 4))
 
 
 def make_examples(pictures: Pictures, keys: Keys, size: int, augment: Config) -> Examples:

@@ -1,7 +1,6 @@
 """The network of the paper's Fig. 2."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -40,7 +39,7 @@ class Architecture:
             raise RetintError("model.entities must be 0 or more, and routing_iterations 1 or more")
 
     @classmethod
-    def from_config(cls, config: Config) -> Self:
+    def from_config(cls, config: Config) -> "Architecture":
         model = dict(config["model"])
         crop = model.pop("crop")
         if not 0 < crop <= 1:

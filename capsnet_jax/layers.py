@@ -20,14 +20,14 @@ def resize(x: Float[Array, "n h w c"], side: int) -> Float[Array, "n side side c
     return jax.image.resize(x, (len(x), side, side, x.shape[3]), "bilinear")
 
 
-def cells(x: Float[Array, "n h w c"], side: int) -> Float[Array, "n y side x side c"]:
-    """Square cells to pool over axes 2 and 4. On a CPU `reduce_window` is far slower."""
-    n, height, width, channels = x.shape
-    return x.reshape(n, height // side, side, width // side, side, channels)
-
-
 def max_pool(x: Float[Array, "n h w c"]) -> Float[Array, "n y x c"]:
-    return jnp.max(cells(x, 2), (2, 4))
+    """2×2. The gradient of `jnp.max` is NaN when XLA recomputes x with other rounding."""
+
+    def larger(a: Float[Array, "*size"], b: Float[Array, "*size"]) -> Float[Array, "*size"]:
+        return jnp.where(a >= b, a, b)
+
+    rows = larger(x[:, ::2], x[:, 1::2])
+    return larger(rows[:, :, ::2], rows[:, :, 1::2])
 
 
 class Block(nn.Module):

@@ -1,3 +1,4 @@
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 
 from capsnet_jax.discriminator import PatchGAN
 from capsnet_jax.generator import Architecture, UCapsNet
+from capsnet_jax.layers import max_pool
 from retint.training.config import load_config
 
 KEY = jax.random.key(0, impl="rbg")
@@ -39,6 +41,12 @@ def test_the_generator_has_the_papers_shapes():
     assert {name: stages[name]["__call__"][0].shape[1:] for name in expected} == expected
     assert stages["capsules"]["couplings"][0].shape == (1, 15 * 15, 32, 10)
     assert variables["params"]["capsules"]["up"].shape == (5, 5, 16, 32, 32)
+
+
+def test_max_pool_is_flaxs_and_a_tie_gets_one_gradient(random):
+    x = jnp.array(random.normal(size=(2, 4, 6, 3)))
+    np.testing.assert_array_equal(max_pool(x), nn.max_pool(x, (2, 2), (2, 2)))
+    assert jax.grad(lambda tied: max_pool(tied).sum())(jnp.ones((1, 2, 2, 1))).sum() == 1
 
 
 def test_the_ab_variant_has_two_outputs():
