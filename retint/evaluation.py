@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from tqdm import tqdm
 
 from retint.color import to_grey
 from retint.colorizer import Colorizer, Options
+from retint.devices import spread
 from retint.errors import RetintError
 from retint.images import find_images, read_rgb8
 from retint.metrics import SSIM_WINDOW, Scoreboard, is_monochrome
@@ -74,12 +76,19 @@ def evaluate(
 ) -> Report:
     """Score `count` samples of each photo, or its best result if `count` is None."""
     model, uncoloured = Scoreboard(options.mix), Scoreboard(options.mix)
-    left_out = 0
-    for photo in photos:
+
+    def colour(worker: Colorizer, photo: Photo) -> tuple[Photo, list[Photo]]:
         if min(photo.shape[:2]) < SSIM_WINDOW or is_monochrome(photo.astype(float), options.mix):
+            return photo, []
+        return photo, list(worker.results(grey_input(photo, options), count, options))
+
+    left_out = 0
+    another = partial(Colorizer, colorizer.model, colorizer.name)
+    for photo, pictures in spread(colour, photos, colorizer, another):
+        if not pictures:
             left_out += 1
             continue
-        results = np.stack(list(colorizer.results(grey_input(photo, options), count, options)))
+        results = np.stack(pictures)
         # Raw results have the model's working size, and are compared at that size.
         truth = squash(photo, *results.shape[1:3])
         grey = np.repeat(grey_input(truth, options)[None, ..., None], 3, axis=-1)

@@ -1,11 +1,15 @@
 """Unconditional samples, as files."""
 
+import math
+from functools import partial
 from pathlib import Path
 
+import jax
 import numpy as np
 from tqdm import tqdm
 
 from retint.arrays import from_unit
+from retint.devices import spread
 from retint.errors import RetintError
 from retint.images import write_pixels
 from retint.methods import Request
@@ -24,10 +28,14 @@ def generate(name: str, count: int, folder: Path, seed: int, sampler: str, overw
     paths = [folder / f"sample-{index + 1}.png" for index in range(count)]
     if not overwrite and (taken := next(filter(Path.exists, paths), None)):
         raise RetintError(f"{taken} exists; --overwrite replaces it")
-    predictor = ScorePredictor(model.config, model.weights)
-    batch = min(count, _BATCH)
-    for first in tqdm(range(0, count, batch), unit="batch", disable=None):
+    batch = min(math.ceil(count / jax.local_device_count()), _BATCH)
+
+    def write_batch(predictor: ScorePredictor, first: int) -> None:
         keys = sample_keys(seed, np.arange(first, first + batch))
         pictures = np.asarray(predictor.predict(None, keys, Request(sampler=sampler)))
         for path, picture in zip(paths[first:], pictures, strict=False):
             write_pixels(path, from_unit(picture, np.uint8))
+
+    firsts, make = range(0, count, batch), partial(ScorePredictor, model.config, model.weights)
+    written = spread(write_batch, firsts, make(), make)
+    list(tqdm(written, total=len(firsts), unit="batch", disable=None))

@@ -51,8 +51,8 @@ class Dataset:
         size = self.data["size"]
         self.shape = (config["train"]["batch_size"], size, size, 3)
         self._verdicts = np.full(self.source.count, _UNSEEN, np.int8)
-        fits = self.source.count * 3 * size**2 <= self.data["cache_gb"] * 1e9
-        self._cache = np.empty((self.source.count, size, size, 3), np.uint8) if fits else None
+        self._fits = self.source.count * 3 * size**2 <= self.data["cache_gb"] * 1e9
+        self._cache: dict[int, Picture] = {}
         self._order = lru_cache(4)(self._shuffled)
 
     def _shuffled(self, epoch: int) -> Indices:
@@ -76,17 +76,16 @@ class Dataset:
 
     def picture(self, index: int) -> Picture | None:
         """One photo at the training size, or None if it is broken or monochrome."""
-        verdict = self._verdicts[index]
-        if verdict == _GOOD and self._cache is not None:
+        if index in self._cache:
             return self._cache[index]
+        verdict = self._verdicts[index]
         if verdict > _GOOD:
             return None
         picture = self._decode(index)
         if picture is None or (verdict == _UNSEEN and is_monochrome(picture.astype(float), LUMA)):
             self._verdicts[index] = _BROKEN if picture is None else _MONOCHROME
             return None
-        # In this order, another thread never finds the verdict without the picture.
-        if self._cache is not None:
+        if self._fits:
             self._cache[index] = picture
         self._verdicts[index] = _GOOD
         return picture
@@ -114,16 +113,11 @@ class Dataset:
         indices = np.concatenate(
             [self._order(epoch)[positions[epochs == epoch]] for epoch in np.unique(epochs)]
         )
-        if self._cache is None:
-            pictures = np.empty((len(places), *self.shape[1:]), np.uint8)
-            missing = np.arange(len(places))
-        else:
-            missing = np.flatnonzero(self._verdicts[indices] != _GOOD)
-            pictures = self._cache.take(indices, axis=0)
-        for row in missing:
-            picture = self.picture(int(indices[row]))
-            pictures[row] = self._replacement(step, places[row]) if picture is None else picture
-        return Batch(pictures, self._tally(indices))
+        pictures = [
+            self._replacement(step, slot) if picture is None else picture
+            for slot, picture in zip(places, map(self.picture, indices.tolist()), strict=True)
+        ]
+        return Batch(np.array(pictures), self._tally(indices))
 
     def _sharded_batch(self, step: int, sharding: Sharding) -> Batch:
         replaced = np.zeros(2, int)

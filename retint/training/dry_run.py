@@ -57,19 +57,18 @@ def dry_run(config: Config, devices: int | None = None) -> Cost:
     check_batch(config["train"], devices)
     pictures = config["train"]["batch_size"] // devices
     trainer = make_trainer(config)
-    constants = constants_without_data(trainer, config)
+    state, constants = state_shapes(trainer), constants_without_data(trainer, config)
 
     def lower(device: jax.Device, accumulate: int) -> jax.stages.Lowered:
         settings = config["train"] | {"batch_size": pictures, "accumulate": accumulate}
         share = {**config, "train": settings}
-        step, shapes = make_step(make_trainer(share), share, constants, make_mesh([device]))
+        step, shapes = make_step(make_trainer(share), share, state, constants, make_mesh([device]))
         return step.lower(*shapes)
 
     device = jax.local_devices()[0]
     memory = lower(device, config["train"]["accumulate"]).compile().memory_analysis()
     # XLA counts a loop's body once, and does not see into an accelerator's library calls.
     analysis = lower(jax.local_devices(backend="cpu")[0], 1).cost_analysis()
-    state = state_shapes(trainer)
     assert memory is not None and analysis is not None
     return Cost(
         parameters=_count(jax.eval_shape(trainer.weights, state)),

@@ -118,7 +118,7 @@ def _run(config: Config, trainer: Trainer, dataset: Dataset, keeper: Keeper | No
 
     with dataset.on_devices(done, steps, divided(mesh)) as batches:
         # Compiled before signals are deferred: until then there is nothing to save.
-        jitted, shapes = make_step(trainer, config, constants, mesh)
+        jitted, shapes = make_step(trainer, config, state, constants, mesh)
         step = jitted.lower(*shapes).compile()
         pace = Pace(progress, settings["batch_size"], steps)
         with deferring_signals() as stop:

@@ -60,9 +60,12 @@ def state_shapes(trainer: Trainer) -> PyTree:
 
 
 def make_step(
-    trainer: Trainer, config: Config, constants: PyTree, mesh: Mesh | AbstractMesh
+    trainer: Trainer, config: Config, state: PyTree, constants: PyTree, mesh: Mesh | AbstractMesh
 ) -> tuple[jax.stages.Wrapped, tuple[PyTree, ...]]:
-    """`step(state, clock, constants, pictures)` and the shapes of those arguments."""
+    """`step(state, clock, constants, pictures)` and the shapes of those arguments.
+
+    Of `state` and `constants`, only the shapes matter here.
+    """
 
     def step(
         state: PyTree, clock: Clock, constants: PyTree, pictures: Pictures
@@ -76,8 +79,8 @@ def make_step(
 
     whole, size = replicated(mesh), config["data"]["size"]
     shapes = jax.tree.map(
-        lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=whole),
-        (state_shapes(trainer), *jax.eval_shape(lambda *args: args, clock_at(0), constants)),
+        lambda leaf: jax.ShapeDtypeStruct(np.shape(leaf), jnp.result_type(leaf), sharding=whole),
+        (state, clock_at(0), constants),
     )
     batch = (config["train"]["batch_size"], size, size, 3)
     pictures = jax.ShapeDtypeStruct(batch, np.uint8, sharding=divided(mesh))
