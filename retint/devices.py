@@ -1,47 +1,59 @@
 """Independent pieces of work, such as photos, spread over this machine's devices."""
 
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
-from typing import TypeVar
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
 import jax
 
-Worker, Item, Result = TypeVar("Worker"), TypeVar("Item"), TypeVar("Result")
+Worker = TypeVar("Worker")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Station(Generic[Worker]):
+    """A device, and something that holds its weights there."""
+
+    device: jax.Device
+    worker: Worker
+    turn: threading.Lock = field(default_factory=threading.Lock)
+
+
+def open_stations(
+    make: Callable[[], Worker], most: int | None = None, first: Worker | None = None
+) -> list[Station[Worker]]:
+    """One for each local device. `first` is a worker that the first device already has."""
+    stations: list[Station[Worker]] = []
+    for device in jax.local_devices()[:most]:
+        with jax.default_device(device):
+            stations.append(Station(device, make() if stations or first is None else first))
+    return stations
 
 
 def spread(
     work: Callable[[Worker, Item], Result],
     items: Iterable[Item],
-    first: Worker,
-    another: Callable[[], Worker],
+    stations: Sequence[Station[Worker]],
 ) -> Iterator[Result]:
-    """`work(worker, item)` for each item, in order, with item i on local device i % n.
+    """`work(worker, item)` for each item, in order, with item i at station i % n."""
 
-    A worker holds weights on its device: `first` on the first, and `another()` on each other.
-    """
-    devices, workers = jax.local_devices(), {0: first}
-    if len(devices) == 1:
+    def run(index: int, item: Item) -> Result:
+        station = stations[index % len(stations)]
+        with station.turn, jax.default_device(station.device):
+            return work(station.worker, item)
+
+    if len(stations) == 1:
         # In the caller's own thread, where Ctrl-C reaches it.
-        yield from (work(first, item) for item in items)
+        yield from (run(*numbered) for numbered in enumerate(items))
         return
-
-    def run(lane: int, item: Item) -> Result:
-        with jax.default_device(devices[lane]):
-            if lane not in workers:
-                workers[lane] = another()
-            return work(workers[lane], item)
-
     pending: deque[Future[Result]] = deque()
-    with ExitStack() as stack:
-        threads = [ThreadPoolExecutor(1) for _ in devices]
-        for thread in threads:
-            stack.callback(thread.shutdown, cancel_futures=True)
-        for index, item in enumerate(items):
-            lane = index % len(devices)
-            pending.append(threads[lane].submit(run, lane, item))
-            if len(pending) >= 2 * len(devices):
+    with ThreadPoolExecutor(len(stations)) as pool:
+        for numbered in enumerate(items):
+            pending.append(pool.submit(run, *numbered))
+            if len(pending) > len(stations):
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from (future.result() for future in pending)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from tqdm import tqdm
 
 from retint.color import to_grey
 from retint.colorizer import Colorizer, Options
-from retint.devices import spread
+from retint.devices import open_stations, spread
 from retint.errors import RetintError
 from retint.images import find_images, read_rgb8
 from retint.metrics import SSIM_WINDOW, Scoreboard, is_monochrome
@@ -83,8 +82,8 @@ def evaluate(
         return photo, list(worker.results(grey_input(photo, options), count, options))
 
     left_out = 0
-    another = partial(Colorizer, colorizer.model, colorizer.name)
-    for photo, pictures in spread(colour, photos, colorizer, another):
+    stations = open_stations(lambda: Colorizer(colorizer.model, colorizer.name), first=colorizer)
+    for photo, pictures in spread(colour, photos, stations):
         if not pictures:
             left_out += 1
             continue

@@ -1,7 +1,6 @@
 """Unconditional samples, as files."""
 
 import math
-from functools import partial
 from pathlib import Path
 
 import jax
@@ -9,7 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from retint.arrays import from_unit
-from retint.devices import spread
+from retint.devices import open_stations, spread
 from retint.errors import RetintError
 from retint.images import write_pixels
 from retint.methods import Request
@@ -36,6 +35,7 @@ def generate(name: str, count: int, folder: Path, seed: int, sampler: str, overw
         for path, picture in zip(paths[first:], pictures, strict=False):
             write_pixels(path, from_unit(picture, np.uint8))
 
-    firsts, make = range(0, count, batch), partial(ScorePredictor, model.config, model.weights)
-    written = spread(write_batch, firsts, make(), make)
+    firsts = range(0, count, batch)
+    stations = open_stations(lambda: ScorePredictor(model.config, model.weights), len(firsts))
+    written = spread(write_batch, firsts, stations)
     list(tqdm(written, total=len(firsts), unit="batch", disable=None))

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -112,10 +112,7 @@ def _open_lmdb(folder: Path) -> Source:
 
 def _open_tfds(folder: Path) -> Source:
     import tensorflow_datasets as tfds
-    from tensorflow_datasets.proto.tf_example_pb2 import Example
-
-    def image(record: bytes) -> Sequence[bytes]:
-        return Example.FromString(record).features.feature["image"].bytes_list.value
+    from tensorflow_datasets.proto import tf_example_pb2
 
     try:
         builder = tfds.builder_from_directory(folder)
@@ -136,7 +133,8 @@ def _open_tfds(folder: Path) -> Source:
 
     def read(index: int) -> bytes:
         try:
-            return image(records[index])[0]
+            example = tf_example_pb2.Example.FromString(records[index])
+            return example.features.feature["image"].bytes_list.value[0]
         except Exception as error:  # Each file format has its own.
             reason = first_line(error)
             raise RetintError(f"cannot read record {index} in {folder}: {reason}") from error

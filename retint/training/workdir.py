@@ -9,10 +9,10 @@ from typing import Any
 import filelock
 from flax.traverse_util import flatten_dict
 
-from retint.atomic import replacing
+from retint.atomic import discard_drafts, replacing
 from retint.errors import RetintError, first_line
 from retint.methods import Config
-from retint.model_folder import DESCRIPTION
+from retint.model_folder import DESCRIPTION, WEIGHTS
 from retint.training.checkpoints import Checkpoints
 from retint.training.sources import Source
 
@@ -70,8 +70,8 @@ def claim(folder: Path, config: Config, source: Source) -> Iterator[Checkpoints]
         }
         with replacing(folder / RECORD) as draft:
             draft.write_text(json.dumps(record, indent=2) + "\n")
-        for leftover in [*folder.glob(".retint-*"), *folder.glob(f"{MODEL}/.retint-*")]:
-            leftover.unlink()
+        replaced = (RECORD, METRICS, f"{MODEL}/{DESCRIPTION}", f"{MODEL}/{WEIGHTS}")
+        discard_drafts(folder / name for name in replaced)
         yield checkpoints
 
 
