@@ -16,18 +16,21 @@ _OVERRIDE = "--config."
 
 class TrainCommand(Command):
     def parse(self, arguments: Sequence[str]) -> argparse.Namespace:
-        for argument in {a.partition("=")[0] for a in arguments if a.startswith(_OVERRIDE)}:
-            self.add_argument(argument, dest=argument, help=argparse.SUPPRESS)
-        return super().parse(arguments)
+        """Which keys there are depends on the config, so any is taken here and checked later."""
+        keys = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+        for flag in {word.partition("=")[0] for word in arguments if word.startswith(_OVERRIDE)}:
+            keys.add_argument(flag, dest=flag.removeprefix(_OVERRIDE))
+        try:
+            overrides, others = keys.parse_known_args(arguments)
+        except argparse.ArgumentError as error:
+            self.error(str(error))
+        flags = super().parse(others)
+        flags.overrides = vars(overrides)
+        return flags
 
 
 def main(flags: argparse.Namespace) -> int:
-    overrides = {
-        name.removeprefix(_OVERRIDE): text
-        for name, text in vars(flags).items()
-        if name.startswith(_OVERRIDE) and text is not None
-    }
-    config = load_config(flags.config, overrides)
+    config = load_config(flags.config, flags.overrides)
     if flags.dry_run:
         print(dry_run(config, flags.devices).as_table())
         return 0

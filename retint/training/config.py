@@ -81,7 +81,7 @@ def _parse(key: str, text: str, default: Any) -> Any:
         return text
     try:
         value = ast.literal_eval(text.capitalize() if isinstance(default, bool) else text)
-    except (ValueError, SyntaxError):
+    except (ValueError, SyntaxError, TypeError):
         value = None
     if isinstance(default, float) and type(value) is int:
         value = float(value)

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import sys
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,10 @@ class Logs:
         self.validated = {row["step"] for row in rows if "loss" not in row}
         self._steps = steps
         self._file = (folder / METRICS).open("a", buffering=1)
-        self._board = SummaryWriter(str(folder / TENSORBOARD), purge_step=done + 1)
+        # Files are named by the second, and without the suffix a quick restart would reuse one.
+        self._board = SummaryWriter(
+            str(folder / TENSORBOARD), purge_step=done + 1, filename_suffix=f".{time.time_ns()}"
+        )
         self.bar = tqdm(total=steps, initial=done, unit="step", disable=done >= steps or None)
 
     def _write(self, step: int, values: Mapping[str, float]) -> None:

@@ -103,7 +103,7 @@ def _run(config: Config, trainer: Trainer, dataset: Dataset, keeper: Keeper | No
     with hosts.failing_together():
         if keeper and done:
             keeper.publish(keeper.restored, progress, Stop())
-    if done >= steps:
+    if done == steps:
         return Outcome(done, None)
 
     devices = f"{jax.device_count()} × {jax.local_devices()[0].device_kind}"

@@ -62,7 +62,7 @@ def claim(folder: Path, config: Config, source: Source) -> Iterator[Checkpoints]
     with lock:
         checkpoints = Checkpoints(folder / CHECKPOINTS)
         if (folder / RECORD).exists():
-            _check(folder, config, source, bool(checkpoints.steps()))
+            _check(folder, config, source, max(checkpoints.steps(), default=0))
         record = {
             "format_version": FORMAT_VERSION,
             "config": config,
@@ -75,7 +75,7 @@ def claim(folder: Path, config: Config, source: Source) -> Iterator[Checkpoints]
         yield checkpoints
 
 
-def _check(folder: Path, config: Config, source: Source, has_checkpoint: bool) -> None:
+def _check(folder: Path, config: Config, source: Source, done: int) -> None:
     try:
         record = json.loads((folder / RECORD).read_bytes())
         if record["format_version"] != FORMAT_VERSION:
@@ -88,7 +88,7 @@ def _check(folder: Path, config: Config, source: Source, has_checkpoint: bool) -
     except (ValueError, KeyError, TypeError, AssertionError) as error:
         raise RetintError(f"{folder / RECORD} is damaged: {first_line(error)}") from error
     build_on_it = f"{_ELSEWHERE}, with --config.train.init_from={folder} to start from its model"
-    if not has_checkpoint:
+    if not done:
         if (folder / MODEL / DESCRIPTION).exists():
             raise RetintError(f"{folder} holds a model but no checkpoint: {build_on_it}")
         # A start that saved nothing, perhaps for lack of memory, may be tried with other settings.
@@ -107,3 +107,5 @@ def _check(folder: Path, config: Config, source: Source, has_checkpoint: bool) -
             f"{folder} holds an experiment on other photos ({photos} there, "
             f"{source.count} in {source.location}): {build_on_it}"
         )
+    if config["train"]["steps"] < done:
+        raise RetintError(f"{folder} is at step {done}: raise train.steps, or {_ELSEWHERE}")
