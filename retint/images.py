@@ -8,6 +8,7 @@ from jaxtyping import Shaped, UInt8
 
 from retint.arrays import from_unit, to_unit
 from retint.errors import RetintError
+from retint.files import strips
 from retint.files.decoding import Source, decode, field, pages, upright
 from retint.files.encoding import without_alpha, write_image
 from retint.files.metadata import Metadata
@@ -29,21 +30,21 @@ def find_images(folder: Path) -> list[Path]:
     return sorted(found)
 
 
-def _whole(image: pyvips.Image) -> Shaped[np.ndarray, "h w c"]:
+def _upright_array(image: pyvips.Image) -> Shaped[np.ndarray, "h w c"]:
     orientation = field(image, "orientation", 1)
     if orientation != 1:
         image = upright(image.copy_memory(), orientation)
-    return image.numpy().reshape(image.height, image.width, image.bands)
+    return strips.whole(image)
 
 
 def read_pixels(source: Source) -> Shaped[np.ndarray, "h w c"]:
     """A file, or a file's contents, as upright 8- or 16-bit sRGB: grey or RGB, then any alpha."""
-    return decode(source, pages(source)[0], _whole)
+    return decode(source, pages(source)[0], _upright_array)
 
 
 def read_rgb8(source: Source) -> UInt8[np.ndarray, "h w 3"]:
     """A file, or a file's contents, as upright 8-bit sRGB, on white where it is transparent."""
-    pixels = decode(source, pages(source)[0], lambda image: _whole(without_alpha(image)))
+    pixels = decode(source, pages(source)[0], lambda image: _upright_array(without_alpha(image)))
     if pixels.dtype != np.uint8:
         pixels = from_unit(to_unit(pixels), np.uint8)
     return pixels if pixels.shape[2] == 3 else pixels.repeat(3, axis=2)

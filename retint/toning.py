@@ -11,8 +11,8 @@ _MARGIN = 5  # in cells: mounts and album pages have colours of their own
 _PERCENTILE = 98  # a stamp or a spot of ink does not make a colour photo
 
 # In units of Cb and Cr. Each pair is a limit for a neutral print, and its growth with the tone.
-_OTHER_HUES = (0.007, 0.08)
-_UNEVEN_FADING = (0.015, 0.35)
+_OTHER_HUES = (0.008, 0.09)
+_UNEVEN_FADING = (0.018, 0.35)
 _STRONGEST_TONE = 0.25
 _WIDEST_HUE_DRIFT = 0.045
 

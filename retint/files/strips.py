@@ -22,13 +22,22 @@ def dtype_of(image: pyvips.Image) -> np.dtype:
     return np.dtype({"uchar": np.uint8, "ushort": np.uint16, "float": np.float32}[image.format])
 
 
+def _fetch(region: pyvips.Region, image: pyvips.Image, top: int, rows: int) -> Strip:
+    data = region.fetch(0, top, image.width, rows)
+    return np.frombuffer(data, dtype_of(image)).reshape(rows, image.width, image.bands)
+
+
+def whole(image: pyvips.Image) -> Strip:
+    """Unlike `Image.numpy`, this starts no threads and squeezes no axis."""
+    return _fetch(pyvips.Region.new(image), image, 0, image.height)
+
+
 def strips(image: pyvips.Image) -> Iterator[tuple[int, Strip]]:
     """Each strip, after the number of its first row. All but the last are whole tiles high."""
     region = pyvips.Region.new(image)
     height = TILE * max(1, _STRIP_PIXELS // (TILE * image.width))
     for top in range(0, image.height, height):
-        data = region.fetch(0, top, image.width, min(height, image.height - top))
-        yield top, np.frombuffer(data, dtype_of(image)).reshape(-1, image.width, image.bands)
+        yield top, _fetch(region, image, top, min(height, image.height - top))
 
 
 def gather(parts: Iterable[Strip], shape: tuple[int, int, int], dtype: DTypeLike) -> pyvips.Image:

@@ -47,7 +47,11 @@ def photo_pages(source: Path | bytes) -> list[int]:
 
 def page_header(source: Path | bytes, index: int) -> tifffile.TiffPage:
     with _opened(source) as tiff:
-        return tiff.pages[index].aspage()
+        page = tiff.pages[index].aspage()
+        sizes = (page.imagewidth, page.imagelength, page.bitspersample)
+        if not all(isinstance(size, int) and size > 0 for size in sizes):
+            raise ValueError("the page has no one size and bit depth")
+        return page
 
 
 def unpacked_pixels(source: Path | bytes, index: int) -> Shaped[np.ndarray, "h w *c"]:

@@ -27,6 +27,8 @@ STYLE = """
 """
 _PICTURE_HEIGHT = 540
 
+# The box beside the slider reports each half-typed number.
+_IN_RANGE = "value => Math.min(Math.max(value ?? 1, 0), 2)"
 _START_DOWNLOAD = """address => {
     const link = document.createElement("a");
     link.href = address;
@@ -230,7 +232,7 @@ def build_page(colorizer: Colorizer, options: Options, results: Path) -> gr.Bloc
             reference.upload(actions.refer, reference, [*shown, forget], **in_turn),
             forget.click(actions.forget_reference, None, [*shown, forget], **quietly),
             gallery.select(actions.choose, None, shown, **quietly),
-            saturation.change(actions.saturate, saturation, shown, **latest),
+            saturation.change(actions.saturate, saturation, shown, js=_IN_RANGE, **latest),
         ]
         if "samples" in can:
             for change in changes:

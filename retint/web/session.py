@@ -16,6 +16,7 @@ from retint.colorizer import Colorizer, Options
 from retint.errors import RetintError
 from retint.files.decoding import pages
 from retint.files.encoding import without_alpha, write_image
+from retint.files.strips import whole
 from retint.images import read_rgb8
 from retint.photo import read_photo
 
@@ -25,7 +26,7 @@ _THUMBNAIL_SIDE = 240
 
 
 def _as_pillow(image: pyvips.Image) -> Image.Image:
-    pixels = without_alpha(image).numpy().reshape(image.height, image.width, 3)
+    pixels = whole(without_alpha(image))
     return Image.fromarray(pixels if pixels.dtype == np.uint8 else from_unit(to_unit(pixels), "u1"))
 
 
