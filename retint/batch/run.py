@@ -2,7 +2,6 @@
 
 import enum
 import os
-import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from retint.atomic import discard_drafts
 from retint.batch import record
 from retint.batch.plan import Job, Plan
 from retint.colorizer import Colorizer, Options
+from retint.devices import Station, open_stations
 from retint.errors import RetintError, first_line
 from retint.files.decoding import reading
 from retint.files.encoding import check_fits, write_image
@@ -36,15 +36,6 @@ class Status(enum.Enum):
 class Outcome:
     status: Status
     problem: str = ""
-
-
-@dataclass(frozen=True)
-class _Station:
-    """A device, and the model on it, which works on one photo at a time."""
-
-    device: jax.Device
-    colorizer: Colorizer
-    turn: threading.Lock
 
 
 class _SettingsError(RetintError):
@@ -69,11 +60,8 @@ class Batch:
             raise RetintError(
                 f"hints and scribbles are for a single photo, and the input has {len(plan.jobs)}"
             )
-        self.stations = []
-        for device in jax.local_devices()[: max(1, len(plan.jobs))]:
-            with jax.default_device(device):
-                self.stations.append(_Station(device, load(), threading.Lock()))
-        colorizer = self.stations[0].colorizer
+        self.stations = open_stations(load, max(1, len(plan.jobs)))
+        colorizer = self.stations[0].worker
         colorizer.check(count, options)
         self.settings = record.settings_record(record.model_digest(colorizer), options)
 
@@ -101,7 +89,7 @@ class Batch:
             named = shown(job.source) in reason
             return Outcome(Status.FAILED, reason if named else f"{shown(job.source)}: {reason}")
 
-    def _colorize(self, job: Job, station: _Station) -> Status:
+    def _colorize(self, job: Job, station: Station[Colorizer]) -> Status:
         with reading(job.source):
             records = {
                 target: record.result_record(
@@ -121,7 +109,7 @@ class Batch:
                 check_fits(target, photo.shape)
         try:
             with station.turn:
-                colours = station.colorizer.choose_colours(
+                colours = station.worker.choose_colours(
                     photo.overview, photo.shape, self.count, self.options
                 )
         except RetintError as error:

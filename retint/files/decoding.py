@@ -2,6 +2,7 @@
 
 import os
 import re
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import BytesIO
@@ -36,6 +37,7 @@ _SIGNATURES = {
 }
 # libjpeg only warns of these, in the same way as of harmless slips, and makes up the lost part.
 _LOST_JPEG_DATA = re.compile("premature end|bad Huffman|bad arithmetic|instead of RST", re.I)
+_DAMAGED = "it is damaged or cut short"
 
 
 @contextmanager
@@ -49,11 +51,11 @@ def reading(source: Source) -> Iterator[None]:
     except OSError as error:
         raise RetintError(f"cannot read {name}: {error.strerror or error}") from error
     except (pyvips.Error, tiff.DamagedTiffError) as error:
-        raise RetintError(f"cannot read {name}: it is damaged or cut short") from error
+        raise RetintError(f"cannot read {name}: {_DAMAGED}") from error
 
 
 class _RefusedError(Exception):
-    """Why a file that may well be whole is not read."""
+    """Why a file is not read, in words for `reading` to put after its name."""
 
 
 def container(source: Source) -> str:
@@ -97,6 +99,7 @@ def _check_size(width: int, height: int) -> None:
 
 
 def _load(source: Source, kind: str, **options: Any) -> pyvips.Image:
+    """The image does not keep `source` alive: bytes must outlast it."""
     # Through a Source, libvips does not take the end of a name for [options].
     stream = (
         pyvips.Source.new_from_memory(source)
@@ -124,7 +127,8 @@ def _tiff_pixels(source: Source, index: int) -> pyvips.Image:
     if page.photometric in (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB):
         raise _RefusedError("it is in Lab mode: save it as grey or RGB")
     if page.bitspersample in (1, 2, 4, 8, 16):
-        image = _load(source, "tiff", page=index, fail_on="error")
+        # libvips only warns of a lost tile, and leaves a hole.
+        image = _load(source, "tiff", page=index, fail_on="warning" if page.is_tiled else "error")
     else:
         image = _from_array(tiff.unpacked_pixels(source, index), page.iccprofile)
         image.set_type(pyvips.GValue.gint_type, "orientation", page.tags.valueof("Orientation", 1))
@@ -135,24 +139,36 @@ def _tiff_pixels(source: Source, index: int) -> pyvips.Image:
     return image[: image.bands - unwanted] if unwanted else image
 
 
-def _heic_pixels(source: Source, profile: bytes | None) -> pyvips.Image:
+def _check_whole(heif: bytes) -> None:
+    """Phones store a grid of tiles, and libheif leaves out those past a file's end in silence."""
+    start = 0
+    while start + 16 <= len(heif):
+        size, name, long_size = struct.unpack_from(">I4sQ", heif, start)
+        size = long_size if size == 1 else size
+        if name == b"mdat" and start + size > len(heif):
+            raise _RefusedError(_DAMAGED)
+        start += size or len(heif)
+
+
+def _heic_pixels(contents: bytes, profile: bytes | None) -> pyvips.Image:
     try:
         import pillow_heif
     except ImportError:
         raise _RefusedError('HEIC needs an extra: pip install ".[heic]"') from None
     try:
-        file = BytesIO(source if isinstance(source, bytes) else source.read_bytes())
-        pixels = np.array(pillow_heif.open_heif(file, convert_hdr_to_8bit=False))
+        pixels = np.array(pillow_heif.open_heif(BytesIO(contents), convert_hdr_to_8bit=False))
     except (ValueError, EOFError, SyntaxError, RuntimeError) as error:
-        raise _RefusedError("it is damaged or cut short") from error
+        raise _RefusedError(_DAMAGED) from error
     return _from_array(pixels, profile)
 
 
 def _heif_pixels(source: Source) -> pyvips.Image:
+    contents = source if isinstance(source, bytes) else source.read_bytes()
+    _check_whole(contents)
     image = _load(source, "heif", fail_on="error")
     bits = image.get("bits-per-sample")
     if image.get("heif-compression") == "hevc":
-        image = _heic_pixels(source, field(image, PROFILE))
+        image = _heic_pixels(contents, field(image, PROFILE))
     # 10 and 12 bits come padded with zeros, which would leave white grey and opaque clear.
     return image | (image >> bits) if bits > 8 else image
 

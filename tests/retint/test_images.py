@@ -217,6 +217,16 @@ def test_a_truncated_file_is_named(tmp_path, suffix, kept):
         read_rgb8(path)
 
 
+def test_a_file_that_lost_some_of_its_tiles_is_damaged(tmp_path, monkeypatch):
+    noise = np.random.default_rng(0).integers(0, 256, (256, 256, 3), np.uint8)
+    tifffile.imwrite(tmp_path / "a.tif", noise, tile=(64, 64), compression="zlib")
+    monkeypatch.setattr(pillow_heif.options, "GRID_TILE_SIZE", 128)
+    for path in (tmp_path / "a.tif", heic(tmp_path / "a.heic", "RGB", noise)):
+        assert read_rgb8(path).shape == noise.shape
+        with pytest.raises(RetintError, match="damaged"):
+            read_rgb8(path.read_bytes()[:-5000])
+
+
 def test_a_tiff_that_lost_its_last_pages_is_damaged(tmp_path):
     page = Image.fromarray(GREY)
     page.save(tmp_path / "a.tif", save_all=True, append_images=[page], compression="tiff_lzw")
