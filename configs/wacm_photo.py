@@ -14,6 +14,7 @@ def get_config() -> ConfigDict:
     config.model.update(width=256, grid=20, adapted_blocks=6, adapter_rank=16, dropout=0.1)
     config.lesson = ConfigDict(
         {
+            "tasks": 4,
             "smallest_crop": 0.55,
             "aged_share": 0.6,
             "dull_below": 0.6,

@@ -26,6 +26,11 @@ def norm(x: Float[Array, "*size c"], name: str) -> Float[Array, "*size c"]:
     return nn.LayerNorm(dtype=x.dtype, name=name)(x)
 
 
+def gelu(x: Tokens) -> Tokens:
+    """Exact. `jax.nn.gelu` goes through erfc, which is nine times slower on a CPU."""
+    return x * (0.5 + 0.5 * jax.lax.erf(x * 0.5**0.5))
+
+
 def attend(x: Tokens, heads: int) -> Tokens:
     count, width = x.shape
     query, key, value = (
@@ -57,7 +62,7 @@ class Transformer(nn.Module):
             return x * (1 + scale) + shift
 
         x = x + drop(attend(prepare(x, 1), self.heads))
-        hidden = nn.gelu(dense(prepare(x, 2), self.expansion * width, "up"), approximate=False)
+        hidden = gelu(dense(prepare(x, 2), self.expansion * width, "up"))
         return x + drop(dense(hidden, width, "down"))
 
 

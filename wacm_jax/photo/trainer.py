@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array, Float, Key, UInt8
 
 from retint.color import to_chroma
+from retint.errors import RetintError
 from retint.methods import Config, Keys, Metrics, Pictures, Weights
 from retint.training.augment import random_crop, random_flip
 from retint.training.optimiser import Learner, Optimiser, mean_gradient, starting_weights
@@ -21,17 +22,14 @@ from wacm_jax.photo.model import PhotoModel, shrink
 from wacm_jax.photo.networks import CHROMA_SCALE, Guides
 from wacm_jax.photo.pretrained import load_encoder
 
-# Each encoded photo serves four denoising tasks: two plain, hinted, and with a reference.
-_HINT_CHANCE = np.array([0, 0, 1, 0.25])
-_HAS_REFERENCE = np.array([0, 0, 0, 1], np.float32)
-_TASKS = len(_HINT_CHANCE)
-
 
 class PhotoTrainer:
     def __init__(self, config: Config) -> None:
         self.settings, self.lesson = config["train"], config["lesson"]
         self.model = PhotoModel.from_config(config, self.settings["dtype"])
         self.optimiser = Optimiser(config["optimiser"])
+        if self.lesson["tasks"] < 2:
+            raise RetintError("config key lesson.tasks must be 2 or more")
 
     def constants(self, batches: Iterator[np.ndarray]) -> Weights:
         return load_encoder()
@@ -56,17 +54,22 @@ class PhotoTrainer:
         features = self.model.encode(encoder, grey)
         context = self.model.condition(params, features, grey, next(keys))
 
-        hinted = jax.random.bernoulli(next(keys), _HINT_CHANCE)[:, None, None, None]
-        reference = rehearsal.reference(chroma, descriptors(features), next(keys))
-        styled = jax.random.bernoulli(next(keys), 0.4, (_TASKS, 2))
+        # Each encoded photo serves several denoising tasks. Every second one is steered.
+        tasks = self.lesson["tasks"]
+        steered = np.arange(tasks) % 2 == 1
+        kind = jax.random.uniform(next(keys), (tasks,))
+        hinted, referred = (
+            (steered & chosen)[:, None, None, None] for chosen in (kind < 0.7, kind > 0.6)
+        )
+        styled = jax.random.bernoulli(next(keys), 0.4, (tasks, 2))
         guides = Guides(
             hinted * rehearsal.hints(chroma, next(keys)),
-            _HAS_REFERENCE[:, None, None, None] * reference,
+            referred * rehearsal.reference(chroma, descriptors(features), next(keys)),
             jax.vmap(style_guide, (None, 0))(style, styled),
         )
         low, high = np.log([self.lesson["sigma_min"], self.lesson["sigma_max"]])
-        sigma = jnp.exp(jax.random.uniform(next(keys), (_TASKS,), minval=low, maxval=high))
-        noise = jax.random.normal(next(keys), (_TASKS, *clean.shape))
+        sigma = jnp.exp(jax.random.uniform(next(keys), (tasks,), minval=low, maxval=high))
+        noise = jax.random.normal(next(keys), (tasks, *clean.shape))
         denoise = jax.vmap(partial(self.model.denoise, params), (0, 0, None, 0))
         estimates = denoise(clean + sigma[:, None, None, None] * noise, sigma, context, guides)
 
@@ -79,8 +82,8 @@ class PhotoTrainer:
         return {
             "loss": worth * (errors.mean() + 0.5 * mean_error + 0.05 * style_error),
             "mean_error": mean_error,
-            "plain_error": errors[:2].mean(),
-            "hinted_error": errors[2],
+            "plain_error": errors[::2].mean(),
+            "steered_error": errors[1::2].mean(),
         }
 
     def loss(
