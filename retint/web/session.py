@@ -1,6 +1,7 @@
 """One person's work on one photo, whatever shows it."""
 
 import dataclasses
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import pyvips
 from jaxtyping import Array, Float
 from PIL import Image, ImageDraw
 
-from retint.arrays import from_unit, to_unit
+from retint.arrays import Shape, from_unit, to_unit
 from retint.batch import record
 from retint.batch.plan import writable_name
 from retint.colorizer import Colorizer, Options
@@ -30,6 +31,16 @@ def _as_pillow(image: pyvips.Image) -> Image.Image:
     return Image.fromarray(pixels if pixels.dtype == np.uint8 else from_unit(to_unit(pixels), "u1"))
 
 
+@functools.cache
+def _compile_for_hints(colorizer: Colorizer, shape: Shape, fine: bool) -> None:
+    """Spend the seconds while a photo of a new shape is loading, and not at the first click."""
+    grey, options = np.full(shape, 0.5, np.float32), Options(hints=[(0, 0, "red")], fine=fine)
+    colorizer.choose_colours(grey, shape, None, options)
+    if "samples" in colorizer.predictor.features:
+        for variant in (options, Options(fine=fine)):
+            colorizer.choose_colours(grey, shape, ALTERNATIVES, variant)
+
+
 class Session:
     """The file is read once, so it may be removed as soon as the session is made."""
 
@@ -43,6 +54,9 @@ class Session:
         self._colours: dict[int | None, Float[Array, "n y x 3"]] = {}
         self.sample: int | None = None
         """Which alternative is chosen, from 1; None for the model's best result."""
+        if "hints" in colorizer.predictor.features:
+            shape = colorizer.predictor.input_shape(self.photo.shape, options.fine)
+            _compile_for_hints(colorizer, shape, options.fine)
 
     def _steer(self, **changes: Any) -> None:
         """Change what the model is asked. If it refuses, everything stays as it was."""
