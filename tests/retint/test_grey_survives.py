@@ -56,7 +56,9 @@ def through_files(colorizer, source, target, **settings):
     photo = read_photo(source, 0, options.mix)
     colours = colorizer.choose_colours(photo.overview, photo.shape, None, options)
     write_image(target, *next(photo.results(colours, options)))
-    return imagecodecs.imread(target.read_bytes(), codec=target.suffix[1:])
+    if target.suffix == ".png":
+        return imagecodecs.png_decode(target.read_bytes())
+    return tifffile.imread(target)
 
 
 @pytest.mark.parametrize("seed", range(24))
