@@ -1,4 +1,4 @@
-"""The shipped ucapsnet-small: 3/8 of the paper's width, at 128².
+"""UCapsNet Q for a CPU: 3/8 of the paper's width, at 128².
 
 python -m launch.train --config=configs/ucapsnet_small.py --config.data.path=PHOTOS
 """
