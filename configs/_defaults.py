@@ -8,12 +8,12 @@ def defaults(method: str) -> ConfigDict:
     config.data = ConfigDict(
         {
             "name": "",  # a tensorflow-datasets name; data.path replaces it
-            "path": "",  # a folder of colour photos
+            "path": "",  # a folder of colour photos, an LMDB, or a data set that TFDS prepared
             "size": 128,
             "crop": 0.0,  # keep a centred square of this share of the short side; 0 squashes
             "validation": 32,  # photos held out, and never more than a tenth of them
             "cache_gb": 4.0,  # a set that fits in this much memory is decoded once
-            "workers": 4,
+            "workers": 4,  # threads that decode ahead of the device
         }
     )
     config.model = ConfigDict({"width": 128})

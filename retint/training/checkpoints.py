@@ -73,6 +73,8 @@ class Checkpoints:
             reason = first_line(error).partition(" [")[0]
             raise RetintError(f"cannot save a checkpoint in {self.folder}: {reason}") from error
         _flush(self.folder)
+
+    def prune(self) -> None:
         for step in self.steps()[:-_KEPT]:
             shutil.rmtree(self.folder / str(step))
 

@@ -72,6 +72,7 @@ class Keeper:
         largest = max(float(np.abs(leaf).max()) for leaf in jax.tree.leaves(model.weights))
         fits = largest <= float(np.finfo(settings["export_dtype"]).max)
         save_model(self.folder / MODEL, model, settings["export_dtype"] if fits else "float32")
+        self.checkpoints.prune()
         is_due = step % settings["checkpoint_every"] == 0 or step == settings["steps"]
         if settings["validate"] and is_due and step not in self.logs.validated:
             with suppress(_AbandonedError):
