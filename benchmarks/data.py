@@ -90,23 +90,26 @@ def pictures_per_second(path: Path, size: int, cached: bool) -> float:
     for _ in range(1 + cached):
         began = time.perf_counter()
         with dataset.on_devices(0, steps, divided(make_mesh(jax.devices()))) as batches:
-            count = sum(len(batch.pictures.copy()) for batch in batches)
+            count = sum(len(jax.block_until_ready(batch.pictures)) for batch in batches)
     return count / (time.perf_counter() - began)
 
 
 def waiting(name: str, path: Path, steps: int, workdir: Path) -> dict[str, float]:
-    """The log's row for a whole real run, in which no photo is met in the cache."""
+    """The log's row for the middle third of a real run without the cache.
+
+    The first third has a head start on its data, and the last has less to fetch.
+    """
     keys = {"data.path": path, "data.cache_gb": 0, "train.validate": False}
-    keys |= {"train.steps": steps, "train.log_every": steps, "train.checkpoint_every": steps}
+    keys |= {"train.steps": 3 * steps, "train.log_every": steps}
     train(load_config(name, {key: str(value) for key, value in keys.items()}), workdir)
-    return json.loads((workdir / METRICS).read_text())
+    return json.loads((workdir / METRICS).read_text().splitlines()[1])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder of photos")
     parser.add_argument("--count", type=int, default=1000, help="how many of them to use")
-    parser.add_argument("--steps", type=int, default=20, help="of each small config")
+    parser.add_argument("--steps", type=int, default=10, help="steps measured in each small config")
     flags = parser.parse_args()
     paths = find_images(flags.photos)
     paths = paths[:: max(1, len(paths) // flags.count)][: flags.count]

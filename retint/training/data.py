@@ -136,6 +136,7 @@ class Dataset:
         batches = steps.map(lambda step: self._sharded_batch(step, sharding))
         options = grain.ReadOptions(self.data["workers"], 2 * self.data["workers"])
         with closing(iter(batches.to_iter_dataset(options))) as iterator:
+            iterator.start_prefetch()
             yield iterator
 
     def batches(self) -> Iterator[UInt8[np.ndarray, "n size size 3"]]:

@@ -77,11 +77,12 @@ def make_step(
         is_first_bad = (clock.diverged_at == 0) & ~jnp.isfinite(metrics["loss"])
         return state, Clock(number, jnp.where(is_first_bad, number, clock.diverged_at)), metrics
 
-    whole, size = replicated(mesh), config["data"]["size"]
+    size = config["data"]["size"]
+    pictures = jax.ShapeDtypeStruct((config["train"]["batch_size"], size, size, 3), np.uint8)
     shapes = jax.tree.map(
-        lambda leaf: jax.ShapeDtypeStruct(np.shape(leaf), jnp.result_type(leaf), sharding=whole),
-        (state, clock_at(0), constants),
+        lambda leaf: jax.ShapeDtypeStruct(np.shape(leaf), jnp.result_type(leaf)),
+        (state, clock_at(0), constants, pictures),
     )
-    batch = (config["train"]["batch_size"], size, size, 3)
-    pictures = jax.ShapeDtypeStruct(batch, np.uint8, sharding=divided(mesh))
-    return jax.jit(step, out_shardings=whole, donate_argnums=0), (*shapes, pictures)
+    whole = replicated(mesh)
+    shardings = (whole, whole, whole, divided(mesh))
+    return jax.jit(step, in_shardings=shardings, out_shardings=whole, donate_argnums=0), shapes

@@ -19,6 +19,7 @@ from wacm_jax.score import ScoreModel
 
 PLATFORMS = ("tpu", "cuda")
 DEVICES = 32
+POD = AbstractMesh((DEVICES,), (AXIS,))
 PAPER_SCALE = [
     *(f"wacm_{name}" for name in ("church", "bedroom", "coco", "coco256", "celeba")),
     *(f"ucapsnet_{name}" for name in ("q", "q_gan", "ab_gan")),
@@ -26,9 +27,9 @@ PAPER_SCALE = [
 
 
 def export_step(config):
-    trainer, mesh = make_trainer(config), AbstractMesh((DEVICES,), (AXIS,))
+    trainer = make_trainer(config)
     constants = constants_without_data(trainer, config)
-    step, shapes = make_step(trainer, config, state_shapes(trainer), constants, mesh)
+    step, shapes = make_step(trainer, config, state_shapes(trainer), constants, POD)
     return jax.export.export(step, platforms=PLATFORMS)(*shapes)
 
 
@@ -39,9 +40,10 @@ def test_a_paper_scale_step_lowers_for_a_pod(name):
     config["train"]["batch_size"] = math.lcm(config["train"]["batch_size"], DEVICES)
     exported = export_step(config)
     assert (exported.platforms, exported.nr_devices) == (PLATFORMS, DEVICES)
-    *others, pictures = exported.in_shardings_hlo
-    assert pictures.tile_assignment_dimensions() == [DEVICES, 1, 1, 1]
-    assert all(sharding.is_replicated() for sharding in others)
+    *others, pictures = exported.in_shardings_jax(POD)
+    shape = exported.in_avals[-1].shape
+    assert pictures.shard_shape(shape) == (shape[0] // DEVICES, *shape[1:])
+    assert all(sharding.is_fully_replicated for sharding in others)
 
 
 @pytest.mark.parametrize("name", ["wacm_coco256", "ucapsnet_q_gan"])
