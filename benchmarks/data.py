@@ -59,7 +59,7 @@ def write_tfds(root: Path, name: str, images: Sequence[bytes], file_format: str)
     box = {"bbox": tfds.features.BBox(0.0, 0.0, 1.0, 1.0), "is_crowd": False}
     examples = enumerate({"image": BytesIO(image), "objects": [box]} for image in images)
 
-    class Photos(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+    class Photos(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
         name, VERSION = family, tfds.core.Version("1.0.0")
         BUILDER_CONFIGS = (tfds.core.BuilderConfig(name=config),) if config else ()
 

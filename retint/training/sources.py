@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ def open_source(data: Config) -> Source:
     if location.name == _LMDB_MARK:
         location = location.parent
     if (location / _LMDB_MARK).is_file():
-        source = _open_lmdb(location)
+        source = _open_lmdb(location.resolve())
     elif prepared := _newest_prepared(location):
         source = _open_tfds(prepared)
     else:
@@ -87,6 +88,7 @@ def _open_folder(folder: Path) -> Source:
     return Source(folder, len(paths), lambda index: paths[index].read_bytes(), _digest(names))
 
 
+@cache  # LMDB lets a process open a database only once.
 def _open_lmdb(folder: Path) -> Source:
     try:
         import lmdb

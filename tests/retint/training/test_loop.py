@@ -245,9 +245,10 @@ def test_fine_tuning_starts_from_a_model_and_resumes_without_it(toy, tmp_path):
     assert colour(workdir) == pytest.approx([0.25, 0.5, 1e5])
 
 
-def test_fine_tuning_needs_the_same_method(toy, tiny_wacm, tmp_path):
+def test_fine_tuning_needs_the_same_method(toy, tmp_path):
+    save_model(tmp_path / "start", Model(toy({"method": "wacm"}), {}, {}))
     with pytest.raises(RetintError, match="is a wacm model, not a toy one"):
-        train(toy({"train.init_from": tiny_wacm}), tmp_path)
+        train(toy({"train.init_from": tmp_path / "start"}), tmp_path / "run")
 
 
 def test_accumulation_gives_the_same_run(toy, rows, finished, tmp_path):

@@ -47,8 +47,8 @@ def test_the_highest_finished_version_is_read(tfds_folder, encoded):
 
 
 def test_lsun_is_found_as_its_own_lmdb(tfds_folder, encoded):
-    write_lmdb(tfds_folder / "bedroom_train_lmdb", encoded)
-    assert contents(named("lsun/bedroom")) == encoded
+    by_path = at(write_lmdb(tfds_folder / "bedroom_train_lmdb", encoded))
+    assert contents(named("lsun/bedroom")) == contents(by_path) == encoded
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from functools import partial
 import jax
 import numpy as np
 import pytest
-from jax.sharding import AbstractMesh
+from jax.sharding import AbstractMesh, AxisType
 
 from retint.color import LUMA
 from retint.methods import make_trainer
@@ -19,7 +19,7 @@ from wacm_jax.score import ScoreModel
 
 PLATFORMS = ("tpu", "cuda")
 DEVICES = 32
-POD = AbstractMesh((DEVICES,), (AXIS,))
+POD = AbstractMesh((DEVICES,), (AXIS,), axis_types=(AxisType.Auto,))
 PAPER_SCALE = [
     *(f"wacm_{name}" for name in ("church", "bedroom", "coco", "coco256", "celeba")),
     *(f"ucapsnet_{name}" for name in ("q", "q_gan", "ab_gan")),
