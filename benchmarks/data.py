@@ -28,6 +28,7 @@ from retint.training.workdir import METRICS
 
 SIZES = (64, 128, 256)
 SMALL_CONFIGS = ("wacm_small", "ucapsnet_small")
+_CACHED_PASSES = 30
 
 
 def write_lmdb(folder: Path, images: Sequence[bytes]) -> Path:
@@ -83,13 +84,13 @@ def write_tfds(root: Path, name: str, images: Sequence[bytes], file_format: str)
 
 
 def pictures_per_second(path: Path, size: int, cached: bool) -> float:
-    """One pass over the photos, as far as the device. With `cached` it is the second pass."""
+    """One pass over the photos, as far as the device. With `cached`, the passes after it."""
     keys = {"data.path": str(path), "data.size": str(size), "data.cache_gb": str(100 * cached)}
     dataset = Dataset(load_config("wacm_small", keys))
     steps = len(dataset.training) // dataset.shape[0]
-    for _ in range(1 + cached):
+    for passes in (1, _CACHED_PASSES) if cached else (1,):
         began = time.perf_counter()
-        with dataset.on_devices(0, steps, divided(make_mesh(jax.devices()))) as batches:
+        with dataset.on_devices(0, passes * steps, divided(make_mesh(jax.devices()))) as batches:
             count = sum(len(jax.block_until_ready(batch.pictures)) for batch in batches)
     return count / (time.perf_counter() - began)
 
