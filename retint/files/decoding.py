@@ -3,7 +3,7 @@
 import os
 import re
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
@@ -113,8 +113,14 @@ def _load(source: Source, kind: str, **options: Any) -> pyvips.Image:
     return image
 
 
-def _from_array(pixels: np.ndarray, profile: bytes | None) -> pyvips.Image:
-    image = pyvips.Image.new_from_array(pixels, interpretation="auto").copy()
+def _from_arrays(bands: Sequence[np.ndarray], profile: bytes | None) -> pyvips.Image:
+    """Each array has one band or several. None is copied."""
+    first, *rest = (pyvips.Image.new_from_array(band, interpretation="auto") for band in bands)
+    image = first.copy()
+    if rest:
+        image = first.bandjoin(rest).copy(
+            interpretation="rgb16" if first.format == "ushort" else "srgb"
+        )
     if profile:
         image.set_type(pyvips.GValue.blob_type, PROFILE, profile)
     return image
@@ -126,11 +132,15 @@ def _tiff_pixels(source: Source, index: int) -> pyvips.Image:
         raise _RefusedError("its samples are 32-bit, signed or floating-point: save it as 16-bit")
     if page.photometric in (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB):
         raise _RefusedError("it is in Lab mode: save it as grey or RGB")
-    if page.bitspersample in (1, 2, 4, 8, 16):
+    in_planes = tiff.is_in_whole_planes(page)
+    if page.bitspersample in (1, 2, 4, 8, 16) and not in_planes:
         # libvips only warns of a lost tile, and leaves a hole.
         image = _load(source, "tiff", page=index, fail_on="warning" if page.is_tiled else "error")
     else:
-        image = _from_array(tiff.unpacked_pixels(source, index), page.iccprofile)
+        bands = (
+            [*tiff.planes(source, index)] if in_planes else [tiff.unpacked_pixels(source, index)]
+        )
+        image = _from_arrays(bands, page.iccprofile)
         image.set_type(pyvips.GValue.gint_type, "orientation", page.tags.valueof("Orientation", 1))
     # An extra channel that is not marked as alpha is a scanner's infrared, or a saved selection.
     unwanted = len(page.extrasamples)
@@ -159,7 +169,7 @@ def _heic_pixels(contents: bytes, profile: bytes | None) -> pyvips.Image:
         pixels = np.array(pillow_heif.open_heif(BytesIO(contents), convert_hdr_to_8bit=False))
     except (ValueError, EOFError, SyntaxError, RuntimeError) as error:
         raise _RefusedError(_DAMAGED) from error
-    return _from_array(pixels, profile)
+    return _from_arrays([pixels], profile)
 
 
 def _heif_pixels(source: Source) -> pyvips.Image:

@@ -67,6 +67,22 @@ def unpacked_pixels(source: Path | bytes, index: int) -> Shaped[np.ndarray, "h w
     return levels[np.moveaxis(samples, 0, -1) if page.axes[0] == "S" else samples]
 
 
+def is_in_whole_planes(page: tifffile.TiffPage) -> bool:
+    """Photoshop's "per channel" RGB: libvips would hold such a page nearly twice over."""
+    return (
+        page.photometric == tifffile.PHOTOMETRIC.RGB
+        and page.shape == (3, page.imagelength, page.imagewidth)
+        and page.axes == "SYX"
+        and len(page.dataoffsets) == 3
+        and page.bitspersample in (8, 16)
+    )
+
+
+def planes(source: Path | bytes, index: int) -> Shaped[np.ndarray, "3 h w"]:
+    with _opened(source) as tiff:
+        return tiff.pages[index].asarray(maxworkers=1)
+
+
 def add_tags(path: Path, tags: dict[int, Any]) -> None:
     """Give a one-page TIFF more tags without copying its pixels, by appending a new directory."""
     with _opened(path) as tiff:

@@ -69,6 +69,16 @@ def test_16_bit_tiff_keeps_every_bit(tmp_path, pixels, options):
     assert gap(read_rgb8(tmp_path / "a.tif")[..., 0], GREY16 / 257) <= 0.501
 
 
+@pytest.mark.parametrize("rows", [8, 48])
+def test_a_tiff_stored_channel_by_channel(tmp_path, rows):
+    layout = {"photometric": "rgb", "planarconfig": "separate", "rowsperstrip": rows}
+    stored = RGB16[::-1].transpose(2, 0, 1)
+    tifffile.imwrite(tmp_path / "a.tif", stored, extratags=[(274, 3, 1, 4, True)], **layout)
+    assert np.array_equal(read_pixels(tmp_path / "a.tif"), RGB16)
+    with pytest.raises(RetintError, match="damaged"):
+        read_pixels((tmp_path / "a.tif").read_bytes()[:-1000])
+
+
 def test_16_bit_png_keeps_every_bit():
     assert np.array_equal(read_pixels(bytes(imagecodecs.png_encode(RGB16))), RGB16)
 
