@@ -13,6 +13,8 @@ def wacm(dataset: str = "") -> ConfigDict:
         sigma_max=1.0,
         sigma_min=0.01,
         scaling="none",  # "unit" maps every band into 0..1, as for CelebA
+        wavelet="haar",  # or dbN, symN, coifN; "none" learns the prior on the pixels
+        divided=False,  # one network for the approximation band and another for the details
     )
     # The paper's text has step_size 0.78e-5 (its ε/2) with the same data_gain, and a
     # learning rate of 5e-3.

@@ -37,9 +37,13 @@ class Command(argparse_flags.ArgumentParser):
         super().__init__(prog=f"retint {name}", description=description, allow_abbrev=False)
         self.action = action
 
-    def add_model_flags(self) -> None:
-        """The flags that choose a model and how it is run."""
-        self.add_argument("--model", default=DEFAULT_MODEL, help="a shipped model or a folder")
+    def add_model_flags(self, several: bool = False) -> None:
+        """The flags that choose a model, or several, and how it is run."""
+        what = f"a shipped model or a folder ({DEFAULT_MODEL})"
+        if several:
+            self.add_argument("--model", action="append", default=[], help=f"{what}; repeatable")
+        else:
+            self.add_argument("--model", default=DEFAULT_MODEL, help=what)
         self.add_argument("--samples", type=int, metavar="N", help="make N alternatives")
         self.add_argument("--seed", type=int, default=0)
         self.add_argument("--saturation", type=float, default=1.0, metavar="F")

@@ -1,4 +1,4 @@
-"""Score a model on a folder of colour photos. Prints a table to stderr and JSON to stdout."""
+"""Score models and other tools' results on colour photos: a table to stderr, JSON to stdout."""
 
 import argparse
 import json
@@ -6,18 +6,33 @@ import sys
 from pathlib import Path
 
 from launch.command import Command, model_options
-from retint import Colorizer
-from retint.evaluation import evaluate_folder
+from retint import Colorizer, evaluation
+from retint.atomic import refuse_existing
+from retint.files.names import shown
+from retint.images import find_images
+from retint.model_folder import DEFAULT_MODEL
+from retint.report import as_json, figures_table, write_report
 
 
 def main(flags: argparse.Namespace) -> None:
     flags.grey = flags.grey or ("mean" if flags.paper else None)
-    colorizer = Colorizer.load(flags.model)
-    report = evaluate_folder(
-        colorizer, flags.folder, flags.samples, model_options(flags), flags.paper
-    )
-    print(report.as_table(flags.model), file=sys.stderr)
-    print(json.dumps(report.as_json()))
+    options, paths = model_options(flags), find_images(flags.folder)
+    refuse_existing([flags.report] if flags.report else [], flags.overwrite)
+    names = flags.model or ([] if flags.outputs else [DEFAULT_MODEL])
+    colorizers = [Colorizer.load(name) for name in names]
+    reports = {}
+    for folder in flags.outputs:
+        report = evaluation.evaluate_outputs(flags.folder, folder, options.mix, flags.paper)
+        reports[f"{shown(folder)}/"] = report
+    for colorizer in colorizers:
+        count = evaluation.sample_count(colorizer, flags.samples, flags.paper)
+        photos = evaluation.read_truths(paths, flags.paper)
+        reports[shown(colorizer.name)] = evaluation.evaluate(colorizer, photos, count, options)
+    print(figures_table(reports), file=sys.stderr)
+    for name, report in reports.items():
+        print(json.dumps(as_json(name, report)))
+    if flags.report:
+        write_report(flags.report, reports, flags.folder, options.mix)
 
 
 command = Command("evaluate", __doc__, main)
@@ -25,7 +40,17 @@ command.add_argument("folder", type=Path, metavar="FOLDER")
 command.add_argument(
     "--paper", action="store_true", help="WACM's setting: 128², mean grey, 12 samples"
 )
-command.add_model_flags()
+command.add_model_flags(several=True)
+command.add_argument(
+    "--outputs",
+    type=Path,
+    action="append",
+    default=[],
+    metavar="FOLDER",
+    help="another tool's results, named STEM.EXT or STEM-1.EXT and so on; repeatable",
+)
+command.add_argument("--report", type=Path, metavar="FILE", help="write a page with pictures")
+command.add_argument("--overwrite", action="store_true", help="replace an existing report")
 
 if __name__ == "__main__":
     command.run()

@@ -8,10 +8,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from retint.errors import RetintError
+
 
 def _draft_prefix(path: Path) -> str:
     """Says which file a draft is for, in few enough letters to fit beside the longest name."""
     return f".retint-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]}"
+
+
+def refuse_existing(paths: Iterable[Path], overwrite: bool) -> None:
+    if not overwrite and (taken := next(filter(os.path.lexists, paths), None)):
+        raise RetintError(f"{taken} exists; --overwrite replaces it")
 
 
 @contextmanager

@@ -1,24 +1,25 @@
-"""Score a model on colour photos, beside leaving them uncoloured."""
+"""Score a model, or another tool's files, on colour photos, beside leaving them uncoloured."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from jaxtyping import UInt8
 from PIL import Image
 from tqdm import tqdm
 
-from retint.color import to_grey
+from retint.color import Mix, to_grey
 from retint.colorizer import Colorizer, Options
 from retint.devices import open_stations, spread
 from retint.errors import RetintError
+from retint.files.names import shown
 from retint.images import find_images, read_rgb8
 from retint.metrics import SSIM_WINDOW, Scoreboard, is_monochrome
 
 PAPER_SIZE = 128
 PAPER_SAMPLES = 12
+_EXAMPLES = 24
 
 Photo = UInt8[np.ndarray, "h w 3"]
 
@@ -30,35 +31,10 @@ class Report:
     """Photos that were monochrome, or too small for SSIM."""
     samples: int
     model: dict[str, float]
+    margins: dict[str, float]
     uncoloured: dict[str, float]
-
-    def as_json(self) -> dict[str, Any]:
-        figures = {key: value for key, value in self.model.items() if not key.endswith("_best")}
-        figures["gain"] = self.model["psnr"] - self.uncoloured["psnr"]
-        figures |= {f"{key}_grey": self.uncoloured[key] for key in ("psnr", "ssim", "palette")}
-        if self.samples > 1:
-            figures |= {f"{key}_best_oracle": self.model[f"{key}_best"] for key in ("psnr", "ssim")}
-        counts = {"photos": self.photos, "left_out": self.left_out, "samples": self.samples}
-        return counts | {key: round(value, 4) for key, value in figures.items()}
-
-    def as_table(self, name: str) -> str:
-        def row(label: str, figures: dict[str, float], suffix: str = "") -> str:
-            psnr, ssim = figures[f"psnr{suffix}"], figures[f"ssim{suffix}"]
-            text = f"{label:<{width}}{psnr:7.2f}{psnr - self.uncoloured['psnr']:+7.2f}{ssim:8.4f}"
-            if not suffix:
-                text += f"{figures['colourfulness']:15.3f}{figures['palette']:9.3f}"
-            return text
-
-        oracle = f"best of {self.samples} (oracle)"
-        width = max(len(name), len(oracle))
-        lines = [
-            f"{f'{self.photos} photos':<{width}}   PSNR   gain    SSIM  colourfulness  palette",
-            row("uncoloured", self.uncoloured),
-            row(name, self.model),
-        ]
-        if self.samples > 1:
-            lines.append(row(oracle, self.model, "_best"))
-        return "\n".join(lines)
+    examples: dict[int, Photo]
+    """The first result of the first few photos, by the photo's number."""
 
 
 def squash(photo: Photo, height: int, width: int) -> UInt8[np.ndarray, "y x 3"]:
@@ -66,46 +42,90 @@ def squash(photo: Photo, height: int, width: int) -> UInt8[np.ndarray, "y x 3"]:
     return np.asarray(Image.fromarray(photo).resize((width, height), Image.Resampling.BICUBIC))
 
 
-def grey_input(photo: Photo, options: Options) -> UInt8[np.ndarray, "h w"]:
-    return np.round(to_grey(photo.astype(float), options.mix)).astype(np.uint8)
+def grey_input(photo: Photo, mix: Mix) -> UInt8[np.ndarray, "h w"]:
+    return np.round(to_grey(photo.astype(float), mix)).astype(np.uint8)
 
 
-def evaluate(
-    colorizer: Colorizer, photos: Iterable[Photo], count: int | None, options: Options
-) -> Report:
-    """Score `count` samples of each photo, or its best result if `count` is None."""
-    model, uncoloured = Scoreboard(options.mix), Scoreboard(options.mix)
+def read_truths(paths: Sequence[Path], paper: bool) -> Iterator[Photo]:
+    for photo in map(read_rgb8, tqdm(paths, unit="photo", leave=False, disable=None)):
+        yield squash(photo, PAPER_SIZE, PAPER_SIZE) if paper else photo
 
-    def colour(worker: Colorizer, photo: Photo) -> tuple[Photo, list[Photo]]:
-        if min(photo.shape[:2]) < SSIM_WINDOW or is_monochrome(photo.astype(float), options.mix):
-            return photo, []
-        return photo, list(worker.results(grey_input(photo, options), count, options))
 
-    left_out = 0
-    stations = open_stations(lambda: Colorizer(colorizer.model, colorizer.name), first=colorizer)
-    for photo, pictures in spread(colour, photos, stations):
+def can_judge(photo: Photo, mix: Mix) -> bool:
+    return min(photo.shape[:2]) >= SSIM_WINDOW and not is_monochrome(photo.astype(float), mix)
+
+
+def score(photos_and_results: Iterable[tuple[Photo, Sequence[Photo]]], mix: Mix) -> Report:
+    """A photo with no results is left out."""
+    model, uncoloured = Scoreboard(mix), Scoreboard(mix)
+    examples: dict[int, Photo] = {}
+    left_out = samples = 0
+    for number, (photo, pictures) in enumerate(photos_and_results):
         if not pictures:
             left_out += 1
             continue
         results = np.stack(pictures)
         # Raw results have the model's working size, and are compared at that size.
         truth = squash(photo, *results.shape[1:3])
-        grey = np.repeat(grey_input(truth, options)[None, ..., None], 3, axis=-1)
+        grey = np.repeat(grey_input(truth, mix)[None, ..., None], 3, axis=-1)
         model.add(results.astype(float), truth.astype(float))
         uncoloured.add(grey.astype(float), truth.astype(float))
+        samples = max(samples, len(results))
+        if len(examples) < _EXAMPLES:
+            examples[number] = pictures[0]
     if not model.rows:
         raise RetintError("there is no colour photo to compare with: all are grey or tiny")
-    return Report(len(model.rows), left_out, count or 1, model.figures(), uncoloured.figures())
+    figures = model.figures(), model.margins(), uncoloured.figures()
+    return Report(len(model.rows), left_out, samples, *figures, examples)
 
 
-def evaluate_folder(
-    colorizer: Colorizer, folder: Path, count: int | None, options: Options, paper: bool = False
+def evaluate(
+    colorizer: Colorizer, photos: Iterable[Photo], count: int | None, options: Options
 ) -> Report:
-    """With `paper`, photos are squashed to 128² and get 12 samples, if the model has samples."""
-    if paper and count is None and "samples" in colorizer.predictor.features:
-        count = PAPER_SAMPLES
-    count = None if count == 1 else count
+    """Score `count` samples of each photo, or its best result if `count` is None."""
+
+    def colour(worker: Colorizer, photo: Photo) -> tuple[Photo, list[Photo]]:
+        if not can_judge(photo, options.mix):
+            return photo, []
+        return photo, list(worker.results(grey_input(photo, options.mix), count, options))
+
     colorizer.check(count, options)
-    photos = map(read_rgb8, tqdm(find_images(folder), unit="photo", leave=False, disable=None))
-    resized = (squash(photo, PAPER_SIZE, PAPER_SIZE) if paper else photo for photo in photos)
-    return evaluate(colorizer, resized, count, options)
+    stations = open_stations(lambda: Colorizer(colorizer.model, colorizer.name), first=colorizer)
+    return score(spread(colour, photos, stations), options.mix)
+
+
+def sample_count(colorizer: Colorizer, asked: int | None, paper: bool) -> int | None:
+    """The paper's setting has 12 samples, if the model has samples. One is the best result."""
+    if paper and asked is None and "samples" in colorizer.predictor.features:
+        return PAPER_SAMPLES
+    return None if asked == 1 else asked
+
+
+def results_by_name(folder: Path, names: Sequence[Path]) -> dict[Path, list[Path]]:
+    """The files NAME.EXT, or NAME-1.EXT and so on, for relative names without a suffix."""
+    found: dict[Path, list[Path]] = {name: [] for name in names}
+    for path in find_images(folder):
+        name = path.relative_to(folder).with_suffix("")
+        stem, _, number = name.name.rpartition("-")
+        if name not in found and stem and number.isdecimal():
+            name = name.parent / stem
+        found.get(name, []).append(path)
+    return found
+
+
+def evaluate_outputs(truths: Path, outputs: Path, mix: Mix, paper: bool) -> Report:
+    """Score files that any tool made. They are resized to their photo's size."""
+    paths = find_images(truths)
+    names = [path.relative_to(truths).with_suffix("") for path in paths]
+    if len(set(names)) < len(names):
+        raise RetintError(f"photos in {shown(truths)} differ only in their suffix: rename them")
+    files = results_by_name(outputs, names)
+
+    def results(name: Path, photo: Photo) -> tuple[Photo, list[Photo]]:
+        if not can_judge(photo, mix):
+            return photo, []
+        if not files[name]:
+            raise RetintError(f"{shown(outputs)} has no result for {shown(name)}")
+        return photo, [squash(read_rgb8(file), *photo.shape[:2]) for file in files[name]]
+
+    return score(map(results, names, read_truths(paths, paper)), mix)

@@ -1,17 +1,21 @@
 """Quality figures. Pictures are RGB floats in 0..255."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, UInt8
 from scipy.ndimage import uniform_filter
 from scipy.spatial.distance import jensenshannon
 
+from retint.arrays import from_unit, resize
 from retint.color import Mix, to_chroma, to_grey
 
 Picture = Float[np.ndarray, "h w 3"]
 
 _CHROMA_EDGES = np.arange(-132, 133, 8)
+_LOE_SIDE = 50
+_RESAMPLES = 1000
 SSIM_WINDOW = 7
 
 
@@ -49,6 +53,26 @@ def palette(picture: Picture) -> Float[np.ndarray, " bins"]:
     return np.histogramdd(chroma, [_CHROMA_EDGES] * 2)[0].ravel() / len(chroma)
 
 
+def lightness_map(picture: Picture) -> UInt8[np.ndarray, "y x"]:
+    """What LOE compares: each pixel's largest channel, at a short side of 50."""
+    height, width = (round(side * _LOE_SIDE / min(picture.shape[:2])) for side in picture.shape[:2])
+    return from_unit(resize(picture.max(-1) / 255, (height, width)), np.uint8)
+
+
+def order_error(first: UInt8[np.ndarray, "y x"], second: UInt8[np.ndarray, "y x"]) -> float:
+    """LOE (Wang et al. 2013): with how many others a pixel changes its order of lightness."""
+    joint = np.bincount(256 * first.ravel().astype(int) + second.ravel(), minlength=256**2)
+    joint = joint.reshape(256, 256)
+    no_lighter_in_both = joint.cumsum(0).cumsum(1)
+    in_just_one = no_lighter_in_both[:, -1:] + no_lighter_in_both[-1:] - 2 * no_lighter_in_both
+    return float((joint * in_just_one).sum() / first.size)
+
+
+def diversity(results: Float[np.ndarray, "n h w 3"]) -> float:
+    """The root mean square difference between two samples, in 8-bit levels."""
+    return float(np.sqrt(2 * results.var(0, ddof=1).mean())) if len(results) > 1 else 0.0
+
+
 def is_monochrome(picture: Picture, mix: Mix) -> bool:
     """Leaving such a photo grey is exact, so it can neither teach nor test colour."""
     return bool(np.mean((picture - np.round(to_grey(picture, mix))[..., None]) ** 2) < 4)
@@ -59,19 +83,24 @@ class Scoreboard:
     """Collects photos' results and gives the figures of the whole set."""
 
     mix: Mix
-    rows: list[dict[str, float | np.ndarray]] = field(default_factory=list)
+    rows: list[dict[str, Any]] = field(default_factory=list)
 
     def add(self, results: Float[np.ndarray, "n h w 3"], truth: Picture) -> None:
-        grey = np.round(to_grey(truth, self.mix))
+        grey = np.round(to_grey(truth, self.mix))[..., None]
         psnrs = [psnr(result, truth) for result in results]
         ssims = [ssim(result, truth) for result in results]
+        lightness = lightness_map(grey)
         self.rows.append(
             {
                 "psnr": np.mean(psnrs),
+                "gain": np.mean(psnrs) - psnr(grey, truth),
                 "ssim": np.mean(ssims),
                 "psnr_best": max(psnrs),
+                "gain_best": max(psnrs) - psnr(grey, truth),
                 "ssim_best": ssims[np.argmax(psnrs)],
-                "grey_error": np.abs(to_grey(results, self.mix) - grey).mean(),
+                "grey_error": np.abs(to_grey(results, self.mix) - grey[..., 0]).mean(),
+                "loe": np.mean([order_error(lightness, lightness_map(r)) for r in results]),
+                "diversity": diversity(results),
                 "colour": np.mean([colourfulness(result) for result in results]),
                 "true_colour": colourfulness(truth),
                 "palette": np.mean([palette(result) for result in results], axis=0),
@@ -79,9 +108,19 @@ class Scoreboard:
             }
         )
 
+    def _weighted(self, shares: Float[np.ndarray, "sets photos"]) -> dict[str, np.ndarray]:
+        mean = {key: shares @ np.array([row[key] for row in self.rows]) for key in self.rows[0]}
+        mean["colourfulness"] = mean.pop("colour") / mean.pop("true_colour")
+        mean["palette"] = jensenshannon(mean["palette"], mean.pop("true_palette"), 2, axis=1) ** 2
+        return mean
+
     def figures(self) -> dict[str, float]:
         """The `_best` figures pick each photo's sample against the truth: they are an oracle's."""
-        mean = {key: np.mean([row[key] for row in self.rows], axis=0) for key in self.rows[0]}
-        mean["colourfulness"] = mean.pop("colour") / mean.pop("true_colour")
-        mean["palette"] = jensenshannon(mean["palette"], mean.pop("true_palette"), base=2) ** 2
-        return {key: float(value) for key, value in mean.items()}
+        shares = np.full((1, len(self.rows)), 1 / len(self.rows))
+        return {key: float(value[0]) for key, value in self._weighted(shares).items()}
+
+    def margins(self) -> dict[str, float]:
+        """Half the width of each figure's 95% interval, from a bootstrap over the photos."""
+        count = len(self.rows)
+        draws = np.random.default_rng(0).multinomial(count, [1 / count] * count, _RESAMPLES)
+        return {key: 1.96 * float(v.std()) for key, v in self._weighted(draws / count).items()}

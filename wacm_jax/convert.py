@@ -16,7 +16,7 @@ from retint.errors import RetintError, first_line
 from retint.model_folder import Model
 from wacm_jax.refinenet import RefineNet
 from wacm_jax.schedules import Langevin
-from wacm_jax.score import CHANNELS, ScoreModel
+from wacm_jax.score import ScoreModel
 
 # Applied in order, these turn the authors' tensor names into ours.
 _RENAMES = [
@@ -35,7 +35,8 @@ _RENAMES = [
     (r"embed\.weight$", "table"),
     (r"weight$", "kernel"),
 ]
-_BGR_TO_RGB = np.arange(CHANNELS).reshape(3, -1)[::-1].ravel()
+_CHANNELS = 12
+_BGR_TO_RGB = np.arange(_CHANNELS).reshape(3, -1)[::-1].ravel()
 
 
 def read_checkpoint(path: Path) -> dict[str, Float[np.ndarray, "..."]]:
@@ -77,7 +78,7 @@ def convert(path: Path, size: int = 128, scaling: str = "none") -> Model:
     width, levels = len(tensors["stem.bias"]), len(tensors["head_norm.table"])
     settings = asdict(ScoreModel(size, width, levels, 1.0, 0.01, scaling))
 
-    example = jnp.zeros((1, 4, 4, CHANNELS)), jnp.zeros(1, jnp.int32)
+    example = jnp.zeros((1, 4, 4, _CHANNELS)), jnp.zeros(1, jnp.int32)
     expected = jax.eval_shape(RefineNet(width, levels).init, jax.random.key(0), *example)["params"]
     shapes = {(name, leaf.shape) for name, leaf in flatten_dict(expected, sep=".").items()}
     if odd := shapes ^ {(name, tensor.shape) for name, tensor in tensors.items()}:

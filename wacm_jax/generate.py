@@ -8,6 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from retint.arrays import from_unit
+from retint.atomic import refuse_existing
 from retint.devices import open_stations, spread
 from retint.errors import RetintError
 from retint.images import write_pixels
@@ -25,8 +26,7 @@ def generate(name: str, count: int, folder: Path, seed: int, sampler: str, overw
         raise RetintError(f"the count must be 1 or more, not {count}")
     model = load_wacm(name)
     paths = [folder / f"sample-{index + 1}.png" for index in range(count)]
-    if not overwrite and (taken := next(filter(Path.exists, paths), None)):
-        raise RetintError(f"{taken} exists; --overwrite replaces it")
+    refuse_existing(paths, overwrite)
     batch = min(math.ceil(count / jax.local_device_count()), _BATCH)
 
     def write_batch(predictor: ScorePredictor, first: int) -> None:

@@ -12,24 +12,26 @@ from wacm_jax.layers import Maps
 from wacm_jax.schedules import Step
 
 Projection = Callable[[Maps, Step], Maps]
-Tensor = Float[Array, "n h w 12"]
-GreyBands = Float[Array, "n h w 4"]
+Tensor = Float[Array, "n h w channels"]
+GreyBands = Float[Array, "n h w bands"]
+"""The grey picture's four sub-bands, or in the intensity domain the picture itself."""
 
 
 def data_residual(x: Tensor, grey: GreyBands, mix: Mix) -> GreyBands:
     """Eq. 14: how far each sub-band's grey is from the observed one."""
-    return jnp.asarray(to_grey(haar.by_colour(x).swapaxes(-1, -2), mix)) - grey
+    colours = x.reshape(*x.shape[:-1], 3, -1).swapaxes(-1, -2)
+    return jnp.asarray(to_grey(colours, mix)) - grey
 
 
-def structure_residual(x: Tensor, grey: GreyBands) -> Float[Array, "n 1 1 12"]:
+def structure_residual(x: Tensor, grey: GreyBands) -> Float[Array, "n 1 1 channels"]:
     """Eq. 15: how far each detail channel's mean is from that of its grey band."""
     gap = x.mean((1, 2), keepdims=True) - jnp.tile(grey.mean((1, 2), keepdims=True), 3)
-    return gap * np.tile(haar.IS_DETAIL, 3)
+    return gap * np.tile(haar.IS_DETAIL[: grey.shape[-1]], 3)
 
 
 def data_consistency(grey: GreyBands, mix: Mix, along: Mix) -> Projection:
     """Move R, G and B in the proportions `along`; a gain of 1 removes the whole residual."""
-    direction = np.repeat(np.array(along) / np.dot(along, mix), haar.BANDS)
+    direction = np.repeat(np.array(along) / np.dot(along, mix), grey.shape[-1])
     return lambda x, step: x - step.data_gain * direction * jnp.tile(data_residual(x, grey, mix), 3)
 
 

@@ -6,6 +6,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from wacm_jax import haar
 from wacm_jax.layers import Level, Maps, Norm, average_pool, conv, halve, resize_aligned
 
 
@@ -100,3 +101,18 @@ class RefineNet(nn.Module):
         h = refine(self.levels, narrow, 3, name="refine4")([skips[0], h], level)
         h = nn.elu(Norm(self.levels, name="head_norm")(h, level))
         return conv(h, x.shape[-1], "head").astype(jnp.float32)
+
+
+class DividedNet(nn.Module):
+    """WACM-divide (Table V). The loss is a sum over channels, so each network learns alone."""
+
+    low: RefineNet
+    high: RefineNet
+
+    def __call__(self, x: Maps, level: Level) -> Maps:
+        bands = jnp.split(haar.by_colour(x), [1], axis=-1)
+        scores = [
+            network(part.reshape(*x.shape[:-1], -1), level).reshape(part.shape)
+            for network, part in zip((self.low, self.high), bands, strict=True)
+        ]
+        return jnp.concatenate(scores, -1).reshape(x.shape)

@@ -16,13 +16,14 @@ from retint.methods import Config, Weights
 from retint.model_folder import Model, load_model
 from wacm_jax import haar
 from wacm_jax.layers import Level, Maps
-from wacm_jax.refinenet import RefineNet
+from wacm_jax.refinenet import DividedNet, RefineNet
 
 Score = Callable[[Maps, Level], Maps]
 """The gradient of the log density of noisy data, at a noise level given by its index."""
 
 SCALINGS = ("none", "unit")
-CHANNELS = 3 * haar.BANDS
+INTENSITY = "none"
+"""In place of a wavelet's name: the prior is learned on the pixels themselves."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class ScoreModel:
     sigma_max: float
     sigma_min: float
     scaling: str
+    wavelet: str = "haar"
+    divided: bool = False
 
     @classmethod
     def from_config(cls, config: Config) -> Self:
@@ -47,6 +50,10 @@ class ScoreModel:
             raise RetintError(f"scaling must be {' or '.join(SCALINGS)}, not {self.scaling!r}")
         if self.width < 2 or self.levels < 2 or not 0 < self.sigma_min < self.sigma_max:
             raise RetintError("WACM needs width ≥ 2, levels ≥ 2 and 0 < sigma_min < sigma_max")
+        if self.wavelet not in (INTENSITY, *haar.WAVELETS):
+            raise RetintError(f"wavelet must be haar, dbN, symN, coifN or none: {self.wavelet!r}")
+        if self.wavelet == INTENSITY and (self.divided or self.scaling != "none"):
+            raise RetintError("without a wavelet there are no sub-bands to divide or to scale")
 
     @property
     def sigmas(self) -> Float[np.ndarray, " levels"]:
@@ -54,24 +61,33 @@ class ScoreModel:
 
     @property
     def tensor_shape(self) -> tuple[int, int, int]:
-        return self.size // 2, self.size // 2, CHANNELS
+        if self.wavelet == INTENSITY:
+            return self.size, self.size, 3
+        return self.size // 2, self.size // 2, 3 * haar.BANDS
+
+    def network(self, dtype: str = "float32", remat: bool = False) -> RefineNet | DividedNet:
+        whole = RefineNet(self.width, self.levels, dtype, remat)
+        return DividedNet(whole, whole.clone()) if self.divided else whole
 
     def score(self, weights: Weights, coefficients: Maps, level: Level) -> Maps:
         with jax.default_matmul_precision("highest"):
-            network = RefineNet(self.width, self.levels)
-            return jnp.asarray(network.apply({"params": weights}, coefficients, level))
+            return jnp.asarray(self.network().apply({"params": weights}, coefficients, level))
 
-    def encode(self, pictures: Float[Array, "n size size c"]) -> Float[Array, "n h w 4*c"]:
-        """The Haar tensor as the network sees it. Both scalings commute with taking grey."""
-        tensor = haar.transform(pictures)
+    def encode(self, pictures: Float[Array, "n size size c"]) -> Float[Array, "n h w bands"]:
+        """The tensor that the network sees. Both scalings commute with taking grey."""
+        if self.wavelet == INTENSITY:
+            return pictures
+        tensor = haar.transform(pictures, self.wavelet)
         if self.scaling == "unit":
             return (tensor + np.tile(haar.IS_DETAIL, pictures.shape[-1])) / 2
         return tensor
 
-    def decode(self, tensor: Float[Array, "n h w 12"]) -> Float[Array, "n size size 3"]:
+    def decode(self, tensor: Float[Array, "n h w bands"]) -> Float[Array, "n size size 3"]:
+        if self.wavelet == INTENSITY:
+            return tensor
         if self.scaling == "unit":
             tensor = 2 * tensor - np.tile(haar.IS_DETAIL, 3)
-        return haar.inverse(tensor)
+        return haar.inverse(tensor, self.wavelet)
 
 
 def load_wacm(name: str | Path) -> Model:

@@ -12,8 +12,7 @@ from retint.methods import Config, Keys, Metrics, Pictures, Weights
 from retint.training.augment import dequantise, random_flip
 from retint.training.optimiser import Learner, Optimiser, mean_gradient, starting_weights
 from wacm_jax.layers import Maps
-from wacm_jax.refinenet import RefineNet
-from wacm_jax.score import CHANNELS, Score, ScoreModel
+from wacm_jax.score import Score, ScoreModel
 
 
 def score_matching_loss(
@@ -31,16 +30,15 @@ def score_matching_loss(
 class ScoreTrainer:
     def __init__(self, config: Config) -> None:
         self.model, self.settings = ScoreModel.from_config(config), config["train"]
-        self.network = RefineNet(
-            self.model.width, self.model.levels, self.settings["dtype"], self.settings["remat"]
-        )
+        self.network = self.model.network(self.settings["dtype"], self.settings["remat"])
         self.optimiser = Optimiser(config["optimiser"])
 
     def constants(self, batches: Iterator[np.ndarray]) -> None:
         return None
 
     def init(self, key: Key[Array, ""], start: Weights | None) -> Learner:
-        fresh = self.network.init(key, jnp.zeros((1, 4, 4, CHANNELS)), jnp.zeros(1, jnp.int32))
+        tensor = jnp.zeros((1, 4, 4, self.model.tensor_shape[-1]))
+        fresh = self.network.init(key, tensor, jnp.zeros(1, jnp.int32))
         return self.optimiser.init(starting_weights(fresh["params"], start))
 
     def loss(

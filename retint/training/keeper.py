@@ -21,6 +21,7 @@ from retint.training.stopping import Stop
 from retint.training.workdir import MODEL, claim
 
 _PHOTOS_SHOWN = 8
+_FIGURES = ("psnr", "gain", "ssim", "colourfulness", "palette", "grey_error")
 
 
 class _AbandonedError(Exception):
@@ -90,11 +91,10 @@ class Keeper:
         colorizer, options, shown = Colorizer(model), Options(), photos[:_PHOTOS_SHOWN]
         try:
             report = evaluate(colorizer, until_stopped(photos), None, options)
-            results = [colorizer.colorize(grey_input(p, options)) for p in until_stopped(shown)]
+            results = [colorizer.colorize(grey_input(p, options.mix)) for p in until_stopped(shown)]
         except RetintError as error:
             # A young model's sampler can overflow while its training is sound.
             say(f"no validation at step {step}: {error}")
             return
-        figures = {name: value for name, value in report.model.items() if "_best" not in name}
-        figures["gain"] = report.model["psnr"] - report.uncoloured["psnr"]
+        figures = {name: report.model[name] for name in _FIGURES}
         self.logs.validation(step, figures, np.vstack([np.hstack(results), np.hstack(shown)]))

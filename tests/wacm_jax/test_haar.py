@@ -3,6 +3,7 @@ import pytest
 import pywt
 
 from retint.color import LUMA, MEAN, to_grey
+from retint.errors import RetintError
 from wacm_jax import haar
 from wacm_jax.projections import data_residual
 from wacm_jax.score import ScoreModel
@@ -43,3 +44,17 @@ def test_equation_12_grey_commutes_with_the_transform(random, mix, scaling):
     pictures = random.random((2, 8, 8, 3), np.float32)
     grey_bands = encode(to_grey(pictures, mix)[..., None])
     np.testing.assert_allclose(data_residual(encode(pictures), grey_bands, mix), 0, atol=1e-6)
+
+
+@pytest.mark.parametrize("wavelet", ["db2", "db7", "sym4", "coif1"])
+def test_other_wavelets_are_pywavelets_periodic_ones_and_invert(random, wavelet):
+    picture = random.random((8, 12, 1), np.float32)
+    tensor = haar.transform(picture, wavelet)
+    approximation, details = pywt.dwt2(picture[..., 0], wavelet, "periodization")
+    np.testing.assert_allclose(tensor, np.stack([approximation, *details], -1), atol=1e-5)
+    np.testing.assert_allclose(haar.inverse(tensor, wavelet), picture, atol=1e-5)
+
+
+def test_a_wavelet_that_is_not_orthogonal_is_refused():
+    with pytest.raises(RetintError, match="bior2"):
+        ScoreModel(8, 4, 10, 1.0, 0.01, "none", "bior2.2")
