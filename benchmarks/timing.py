@@ -1,32 +1,70 @@
-"""Clocks that the benchmarks share."""
+"""Time two ways of doing one job in turn, each in a process of its own."""
 
+import multiprocessing
+import resource
 import statistics
+import sys
 import time
 from collections.abc import Callable, Sequence
-
-import jax
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import NamedTuple
 
 Work = Callable[[], object]
+"""It returns when the device has finished."""
+
+Setup = Callable[[], Work]
+
+_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+_work: Work
 
 
-def medians_in_turn(works: Sequence[Work], repeats: int = 5) -> list[float]:
-    """Median seconds of each, after a warm-up. They alternate, so drift hits all alike."""
-    times: list[list[float]] = [[] for _ in works]
-    for _ in range(repeats + 1):
-        for work, record in zip(works, times, strict=True):
-            start = time.perf_counter()
-            jax.block_until_ready(work())
-            record.append(time.perf_counter() - start)
-    return [statistics.median(record[1:]) for record in times]
+@dataclass(frozen=True)
+class Race:
+    name: str
+    ours: Setup
+    peer: Setup | None = None
+    gflop: float = 0.0
+    """Of the work as written, however few operations it is done in."""
+    repeats: int = 5
+    peer_runs: int = 1
+    """The peer's whole job is its work done this many times."""
 
 
-def median_seconds(work: Work, repeats: int = 5) -> float:
-    return medians_in_turn([work], repeats)[0]
+class Timing(NamedTuple):
+    seconds: float
+    peak_gb: float
 
 
-def matmul_gflops() -> float:
-    """The device's rate on a large float32 matrix product: the ceiling for everything else."""
-    side = 2048 if jax.default_backend() == "cpu" else 8192
-    matrix = jax.random.normal(jax.random.key(0), (side, side))
-    product = jax.jit(lambda a: jax.numpy.matmul(a, a, precision="highest"))
-    return 2 * side**3 / median_seconds(lambda: product(matrix), 9) / 1e9
+def _prepare(setup: Setup) -> None:
+    global _work
+    _work = setup()
+    _work()
+
+
+def _run() -> Timing:
+    start = time.perf_counter()
+    _work()
+    seconds = time.perf_counter() - start
+    whom = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
+    return Timing(seconds, max(resource.getrusage(w).ru_maxrss for w in whom) * _RSS_UNIT / 1e9)
+
+
+def in_turn(setups: Sequence[Setup], repeats: int) -> list[Timing]:
+    """Median time and peak host memory after a warm-up. Taking turns shares out any drift."""
+    context = multiprocessing.get_context("spawn")
+    with ExitStack() as stack:
+        pools = [stack.enter_context(ProcessPoolExecutor(1, context)) for _ in setups]
+        for ready in [pool.submit(_prepare, s) for pool, s in zip(pools, setups, strict=True)]:
+            ready.result()
+        rounds: list[list[Timing]] = []
+        for _ in range(repeats):
+            rounds.append([])
+            for pool in pools:
+                time.sleep(0.05)  # The other side's threads spin for a while after their work.
+                rounds[-1].append(pool.submit(_run).result())
+    return [
+        Timing(statistics.median(run.seconds for run in runs), runs[-1].peak_gb)
+        for runs in zip(*rounds, strict=True)
+    ]

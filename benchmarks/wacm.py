@@ -1,89 +1,125 @@
 """The paper's WACM (width 128, 128² images) beside the same network in PyTorch float32."""
 
-import jax
-import numpy as np
-import torch
-from flax.traverse_util import flatten_dict
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
 
-from benchmarks.timing import matmul_gflops, medians_in_turn
-from benchmarks.torch_wacm import TorchScore
-from retint import Colorizer
-from retint.model_folder import Model
-from retint.training.config import load_config
-from wacm_jax.trainer import ScoreTrainer
+import numpy as np
+
+from benchmarks.timing import Race, Work
 
 BATCH = 8
 GFLOP_PER_CALL = 79.4
+FAST_CALLS = 24
 
 
-def main() -> None:
-    config = load_config("wacm_church")
-    trainer = ScoreTrainer(config)
-    state = jax.jit(trainer.init)(jax.random.key(0), None)
-    weights = jax.device_get(state.params)
-    device = "cuda" if jax.default_backend() == "gpu" else "cpu"
-    torch.backends.cudnn.allow_tf32 = False
-    tensors = {
-        name: torch.tensor(w.transpose(3, 2, 0, 1) if w.ndim == 4 else w, device=device)
-        .contiguous()
-        .requires_grad_()
-        for name, w in flatten_dict(weights, sep=".").items()
-    }
-    random = np.random.default_rng(0)
-    x = random.random((BATCH, *trainer.model.tensor_shape), np.float32)
-    levels = np.arange(BATCH)
-    torch_x = torch.tensor(x, device=device).permute(0, 3, 1, 2).contiguous()
-    torch_levels = torch.tensor(levels, device=device)
-    print(f"{jax.devices()[0].device_kind}: float32 matmul at {matmul_gflops():.0f} GFLOP/s")
-    print(f"{'':24}{'ours, s':>10}{'PyTorch, s':>12}{'ratio':>8}{'our GFLOP/s':>13}")
+def random_model() -> Any:
+    """Times do not depend on the weights' values, so none is trained or even initialised."""
+    import jax
 
-    def report(work: str, ours: float, theirs: float, calls: int) -> None:
-        rate = calls * GFLOP_PER_CALL / ours
-        print(f"{work:24}{ours:10.4f}{theirs:12.4f}{theirs / ours:8.2f}{rate:13.0f}", flush=True)
+    from retint.model_folder import Model
+    from retint.training.config import load_config
+    from wacm_jax.trainer import ScoreTrainer
 
-    score, params = jax.jit(trainer.model.score), jax.device_put(weights)
+    config, random = load_config("wacm_church"), np.random.default_rng(0)
+    shapes = jax.eval_shape(ScoreTrainer(config).init, jax.random.key(0), None).params
+    weights = jax.tree.map(lambda leaf: (random.random(leaf.shape, "f") - 0.5) / 24, shapes)
+    return Model(config, weights, {})
 
-    def time_calls(n: int) -> list[float]:
-        def theirs() -> float:
-            with torch.no_grad():
-                return TorchScore(tensors, torch_levels[:n])(torch_x[:n]).sum().item()
 
-        return medians_in_turn(
-            [lambda: score(params, x[:n], levels[:n]), theirs], 9 if n == 1 else 3
-        )
+def inputs(batch: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.random.default_rng(0).random((batch, 64, 64, 12), np.float32), np.arange(batch)
 
-    report("one call, batch 1", *time_calls(1), 1)  # type: ignore[call-arg]
-    report(f"one call, batch {BATCH}", *time_calls(BATCH), BATCH)  # type: ignore[call-arg]
 
+def our_call(batch: int) -> Work:
+    import jax
+
+    from wacm_jax.score import ScoreModel
+
+    model = random_model()
+    score = jax.jit(ScoreModel.from_config(model.config).score)
+    arguments = jax.device_put((model.weights, *inputs(batch)))
+    return lambda: score(*arguments).block_until_ready()
+
+
+def our_colourisation() -> Work:
+    from retint import Colorizer
+
+    return partial(Colorizer(random_model()).colorize, inputs(1)[0][0, ..., 0].repeat(2, 0))
+
+
+def our_step(name: str, weights: Any = None, adjust: Callable[[Any], Any] = lambda x: x) -> Work:
+    import jax
+
+    from retint.methods import make_trainer
+    from retint.training.config import load_config
+
+    config = load_config(name)
+    trainer, key, side = make_trainer(config), jax.random.key(0), config["data"]["size"]
+    state = adjust(jax.jit(trainer.init)(key, weights))
+    batch = jax.random.bits(key, (BATCH, side, side, 3), "uint8"), jax.random.split(key, BATCH)
     step = jax.jit(trainer.step, donate_argnums=0)
-    pictures = random.integers(0, 256, (BATCH, 128, 128, 3), np.uint8)
-    keys = jax.random.split(jax.random.key(0), BATCH)
-    adam = torch.optim.Adam(tensors.values())
-    sigma = torch.tensor(trainer.model.sigmas[levels], device=device).float().view(-1, 1, 1, 1)
 
-    def our_step() -> object:
+    def work() -> None:
         nonlocal state
-        with jax.default_matmul_precision("highest"):
-            state, _ = step(state, None, pictures, keys)
-        return state
+        state, _ = jax.block_until_ready(step(state, None, *batch))
 
-    def their_step() -> float:
-        noise = torch.randn_like(torch_x)
-        error = sigma * TorchScore(tensors, torch_levels)(torch_x + sigma * noise) + noise
-        loss = error.square().sum() / 2 / BATCH
+    return work
+
+
+def our_training() -> Work:
+    return our_step("wacm_church", random_model().weights)
+
+
+def peer(stored: Path, batch: int, training: bool) -> Work:
+    import torch
+
+    from benchmarks.torch_wacm import TorchScore
+
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    torch.backends.cudnn.allow_tf32 = False
+    arrays = {k: w.transpose(3, 2, 0, 1) if w.ndim == 4 else w for k, w in np.load(stored).items()}
+    tensors = {
+        name: torch.tensor(w.copy(), device=device, requires_grad=training)
+        for name, w in arrays.items()
+    }
+    x, level = (torch.tensor(array, device=device) for array in inputs(batch))
+    x, score = x.permute(0, 3, 1, 2).contiguous(), TorchScore(tensors, level)
+    if not training:
+        return lambda: score(x).sum().item()
+    adam, sigma = torch.optim.Adam(tensors.values()), 0.01 ** (level.view(-1, 1, 1, 1) / 9)
+
+    def step() -> float:
+        noise = torch.randn_like(x)
+        loss = (sigma * score(x + sigma * noise) + noise).square().sum() / 2 / batch
         adam.zero_grad()
         loss.backward()
         adam.step()
         return loss.item()
 
-    ours, theirs = medians_in_turn([our_step, their_step], 3)
-    report(f"training step of {BATCH}", ours, theirs, 3 * BATCH)
-
-    colorizer = Colorizer(Model(config, weights, {}))
-    photo = pictures[0, ..., 0]
-    (ours,) = medians_in_turn([lambda: colorizer.colorize(photo)], 3)
-    report("whole colourisation", ours, 1000 * time_calls(1)[1], 24)
+    return step
 
 
-if __name__ == "__main__":
-    main()
+def races(scratch: Path) -> Iterator[Race]:
+    from flax.traverse_util import flatten_dict
+
+    np.savez(stored := scratch / "wacm.npz", **flatten_dict(random_model().weights, sep="."))
+    for batch, repeats in ((1, 11), (BATCH, 3)):
+        sides = partial(our_call, batch), partial(peer, stored, batch, False)
+        yield Race(f"wacm: one call, batch {batch}", *sides, batch * GFLOP_PER_CALL, repeats)
+    yield Race(
+        f"wacm: training step of {BATCH}",
+        our_training,
+        partial(peer, stored, BATCH, True),
+        3 * BATCH * GFLOP_PER_CALL,
+        repeats=3,
+    )
+    yield Race(
+        "wacm: colourisation, beside 1,000 calls",
+        our_colourisation,
+        partial(peer, stored, 1, False),
+        FAST_CALLS * GFLOP_PER_CALL,
+        repeats=3,
+        peer_runs=1000,
+    )

@@ -5,6 +5,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from retint.products import conv_general_dilated
+
 kernel_init = nn.initializers.variance_scaling(2, "fan_out", "normal")
 
 
@@ -50,6 +52,7 @@ class Block(nn.Module):
                 use_bias=False,
                 kernel_init=kernel_init,
                 dtype=x.dtype,
+                conv_general_dilated=conv_general_dilated,
                 name=f"conv{index}",
             )(x)
             x = nn.relu(batch_norm(x, self.training, f"norm{index}"))

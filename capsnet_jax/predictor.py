@@ -26,9 +26,8 @@ def colourise(
     mix: Mix,
 ) -> Float[Array, "n size size 3"]:
     """The paper's colourisation: decode to a and b, enlarge them, and join them to the grey."""
-    with jax.default_matmul_precision("highest"):
-        variables = {name: weights[name] for name in ("params", "batch_stats")}
-        outputs = jnp.asarray(UCapsNet(architecture).apply(variables, lightness(grey)))
+    variables = {name: weights[name] for name in ("params", "batch_stats")}
+    outputs = jnp.asarray(UCapsNet(architecture).apply(variables, lightness(grey)))
     if architecture.head == "q":
         outputs = decoder(outputs, class_weights(weights["prior"], rebalance))
     return join(grey, resize(outputs, architecture.size), mix)

@@ -11,19 +11,30 @@ from configs._defaults import defaults
 def get_config() -> ConfigDict:
     config = defaults("wacm_photo")
     config.data.update(size=224, validation=400)
-    config.model.update(width=256, grid=20, adapted_blocks=6, adapter_rank=16, dropout=0.1)
+    config.model.update(width=128, adapted_blocks=0, adapter_rank=16, dropout=0.0)
     config.lesson = ConfigDict(
         {
-            "tasks": 4,
+            "grid": 12,
+            "tasks": 2,
             "smallest_crop": 0.55,
-            "aged_share": 0.6,
+            "aged_share": 0.5,
             "dull_below": 0.6,
             "sigma_min": 0.7,
             "sigma_max": 300.0,
         }
     )
-    config.optimiser.update(
-        learning_rate=6e-4, warmup_steps=200, b2=0.98, weight_decay=0.1, clip_norm=1.0
+    config.draw = ConfigDict(
+        {
+            "grid": 16,
+            "steps": 5,
+            "sigma_max": 100.0,
+            "sigma_min": 1.5,
+            "best": {"temperature": 0.0, "variety": 0.0, "cast": 0.0},
+            "alternatives": {"temperature": 1.0, "variety": 0.0, "cast": 0.0},
+        }
     )
-    config.train.update(steps=10_000, batch_size=64, checkpoint_every=1000, export_dtype="float16")
+    config.optimiser.update(
+        learning_rate=8e-4, warmup_steps=50, b2=0.995, weight_decay=0.1, clip_norm=1.0
+    )
+    config.train.update(steps=10_000, batch_size=16, checkpoint_every=250, export_dtype="float16")
     return config

@@ -17,6 +17,7 @@ from retint.batch.run import Batch, Status
 from retint.colorizer import MAX_SAMPLES
 from retint.files.names import identity, shown
 from retint.images import read_pixels, read_rgb8
+from retint.model_folder import DEFAULT_MODEL
 from retint.steering import parse_hint
 
 
@@ -81,7 +82,8 @@ command.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help="file
 command.add_argument(
     "-o", "--out", default="colorized", help="a folder (colorized), or a file name for one input"
 )
-command.add_model_flags()
+command.add_argument("--model", default=DEFAULT_MODEL, help="a shipped model or a folder")
+command.add_option_flags()
 command.add_argument(
     "--hint",
     action="append",

@@ -13,19 +13,20 @@ from absl.flags import argparse_flags
 from retint.color import MIXES
 from retint.colorizer import SAMPLERS, Options
 from retint.errors import RetintError
-from retint.model_folder import DEFAULT_MODEL
 
 Action = Callable[[argparse.Namespace], int | None]
 
 
 def model_options(flags: argparse.Namespace) -> Options:
-    """The flags of `Command.add_model_flags`, as the library takes them."""
+    """The flags of `Command.add_option_flags`, as the library takes them."""
     return Options(
         seed=flags.seed,
         saturation=flags.saturation,
         sampler=flags.sampler,
         grey=flags.grey or "luma",
         fine=flags.fine,
+        boost=flags.boost,
+        smooth=flags.smooth,
         raw=flags.raw,
     )
 
@@ -37,19 +38,16 @@ class Command(argparse_flags.ArgumentParser):
         super().__init__(prog=f"retint {name}", description=description, allow_abbrev=False)
         self.action = action
 
-    def add_model_flags(self, several: bool = False) -> None:
-        """The flags that choose a model, or several, and how it is run."""
-        what = f"a shipped model or a folder ({DEFAULT_MODEL})"
-        if several:
-            self.add_argument("--model", action="append", default=[], help=f"{what}; repeatable")
-        else:
-            self.add_argument("--model", default=DEFAULT_MODEL, help=what)
+    def add_option_flags(self) -> None:
+        """The flags that say how a model is run."""
         self.add_argument("--samples", type=int, metavar="N", help="make N alternatives")
         self.add_argument("--seed", type=int, default=0)
         self.add_argument("--saturation", type=float, default=1.0, metavar="F")
         self.add_argument("--sampler", choices=SAMPLERS, default="fast")
         self.add_argument("--grey", choices=MIXES, help="how the photo was made grey (luma)")
         self.add_argument("--fine", action="store_true", help="look closer, for small faces")
+        self.add_argument("--boost", action="store_true", help="first sharpen salient detail")
+        self.add_argument("--smooth", action="store_true", help="even out colour within things")
         self.add_argument("--raw", action="store_true", help="the method's own small output")
 
     def error(self, message: str) -> NoReturn:

@@ -40,7 +40,10 @@ command.add_argument("folder", type=Path, metavar="FOLDER")
 command.add_argument(
     "--paper", action="store_true", help="WACM's setting: 128², mean grey, 12 samples"
 )
-command.add_model_flags(several=True)
+command.add_argument(
+    "--model", action="append", default=[], help="a shipped model or a folder; repeatable"
+)
+command.add_option_flags()
 command.add_argument(
     "--outputs",
     type=Path,

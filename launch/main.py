@@ -8,6 +8,9 @@ COMMANDS = {
     "serve": "colourise in a web page",
     "train": "train a model",
     "evaluate": "score a model on colour photos",
+    "figure": "draw one of the WACM paper's figures",
+    "study": "make a page on which people choose between results",
+    "tally": "count a study's votes",
     "sample": "draw unconditional samples from a WACM model",
     "convert": "turn a checkpoint of the WACM authors into a model folder",
 }

@@ -14,6 +14,7 @@ from jaxtyping import Array, Float, Shaped
 
 from retint import finishing
 from retint.arrays import Shape, checked, from_unit, grey_plane, resize
+from retint.boosting import boost_array
 from retint.color import MIXES, Mix, compose, to_chroma, to_grey
 from retint.errors import RetintError, first_line
 from retint.methods import Request, make_predictor
@@ -38,6 +39,8 @@ class Options:
     sampler: str = "fast"
     grey: str = "luma"
     fine: bool = False
+    boost: bool = False
+    smooth: bool = False
     raw: bool = False
 
     def __post_init__(self) -> None:
@@ -47,6 +50,8 @@ class Options:
             raise RetintError(f"sampler must be {' or '.join(SAMPLERS)}, not {self.sampler!r}")
         if self.grey not in MIXES:
             raise RetintError(f"grey must be {' or '.join(MIXES)}, not {self.grey!r}")
+        if self.raw and self.smooth:
+            raise RetintError("smooth is part of the finishing, which raw leaves out: choose one")
 
     @property
     def mix(self) -> Mix:
@@ -86,6 +91,8 @@ class Colorizer:
         """`count` alternatives one at a time, or the best result if `count` is None."""
         pixels = checked(photo, "the photo")
         grey = grey_plane(pixels, options.mix)
+        if options.boost:
+            grey = boost_array(grey)
         colours = self.choose_colours(grey, grey.shape, count, options)
         if options.raw:
             yield from from_unit(raw_pictures(colours, options), pixels.dtype)
@@ -164,4 +171,9 @@ def fit_fields(
     """For each small colour picture, what `finishing.paint` needs to colour the whole photo."""
     guide = resize(grey, finishing.guide_shape((colours.shape[1], colours.shape[2])))
     for picture in np.asarray(colours):
-        yield finishing.fit(picture, guide, float(options.saturation))
+        chroma = finishing.lift(picture, guide, float(options.saturation))
+        if options.smooth:
+            from retint.bilateral_solver import smooth  # SciPy would slow every start.
+
+            chroma = smooth(np.asarray(chroma), guide)
+        yield finishing.fit(chroma, guide)

@@ -1,7 +1,7 @@
 """Lift a model's small colour picture to the photo's full size, along the photo's edges.
 
-`fit` works at a few fixed sizes: joint bilateral upsampling (Kopf et al. 2007) moves each colour
-edge onto the grey edge, and a guided filter (He et al. 2013) restates the result as
+Two steps work at a few fixed sizes. `lift`, joint bilateral upsampling (Kopf et al. 2007), moves
+each colour edge onto the grey edge. `fit`, a guided filter (He et al. 2013), restates the result as
 chroma = slope·grey + offset. `paint` evaluates that on the untouched grey values, in tiles of one
 size, so no photo's size is ever compiled for.
 """
@@ -29,14 +29,17 @@ _FLAT_VARIANCE = 2e-3  # grey varying less than this is grain, not an edge
 
 
 def guide_shape(colours: Shape) -> Shape:
-    """The size of the grey picture that `fit` needs for colours of this size."""
+    """The size of the grey picture that `lift` needs for colours of this size."""
     factor = int(np.clip(512 // np.sqrt(colours[0] * colours[1]), 1, 4))
     return colours[0] * factor, colours[1] * factor
 
 
-def _bilateral_upsample(
-    chroma: Float[Array, "2 h w"], guide: Float[Array, "y x"]
+@jax.jit
+def lift(
+    colours: Float[Array, "h w 3"], guide: Float[Array, "y x"], saturation: float
 ) -> Float[Array, "2 y x"]:
+    """Cb and Cr at the guide's size."""
+    chroma = saturation * jnp.moveaxis(to_chroma(colours), -1, 0)
     _, height, width = chroma.shape
     factor = guide.shape[0] // height
     # Rows and columns of cells go last, where the arithmetic vectorises.
@@ -63,9 +66,8 @@ def _local_mean(planes: Float[Array, "c y x"]) -> Float[Array, "c y x"]:
 
 
 @jax.jit
-def fit(colours: Float[Array, "h w 3"], guide: Float[Array, "y x"], saturation: float) -> Field:
+def fit(chroma: Float[Array, "2 y x"], guide: Float[Array, "y x"]) -> Field:
     """Say how chroma follows grey around each pixel of the guide."""
-    chroma = _bilateral_upsample(saturation * jnp.moveaxis(to_chroma(colours), -1, 0), guide)
     grey = guide[None]
     mean_grey, mean_chroma = _local_mean(grey), _local_mean(chroma)
     variance = _local_mean(grey * grey) - mean_grey**2

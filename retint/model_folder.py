@@ -16,7 +16,7 @@ from retint.errors import RetintError, first_line
 from retint.methods import Config, Weights
 
 FORMAT_VERSION = 1
-DEFAULT_MODEL = "wacm-small"
+DEFAULT_MODEL = "wacm-photo"
 SHIPPED = Path(__file__).parent / "models"
 DESCRIPTION = "model.json"
 WEIGHTS = "weights.safetensors"

@@ -11,7 +11,8 @@ import pyvips
 from jaxtyping import Array, Float, Shaped
 
 from retint import finishing
-from retint.arrays import Shape, from_unit, grey_plane, to_unit
+from retint.arrays import Shape, from_unit, grey_plane, to_unit, white
+from retint.boosting import boost
 from retint.color import Mix
 from retint.colorizer import Options, fit_fields, raw_pictures
 from retint.files import strips
@@ -43,6 +44,14 @@ class Photo:
         scale = min(1, longest_side / max(self.shape))
         height, width = (max(1, round(side * scale)) for side in self.shape)
         return dataclasses.replace(self, planes=_resized(self.planes, height, width).copy_memory())
+
+    def boosted(self) -> "Photo":
+        """With its salient detail boosted."""
+        unit = (self.planes / white(strips.dtype_of(self.planes))).cast("float")
+        planes = boost(unit[0]).bandjoin(unit[1]) if unit.bands == 2 else boost(unit)
+        parts = (strip for _, strip in strips.strips(planes))
+        stored = strips.gather(parts, (*self.shape, planes.bands), np.float32)
+        return dataclasses.replace(self, planes=stored, overview=_overview(stored[0]))
 
     def uncoloured(self) -> pyvips.Image:
         """The grey, as a result without colour."""

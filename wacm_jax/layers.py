@@ -8,6 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, Key
 
+from retint.products import conv_general_dilated
+
 Maps = Float[Array, "n h w c"]
 Level = Int[Array, " n"]
 
@@ -32,6 +34,7 @@ def conv(
         kernel_init=uniform,
         bias_init=uniform,
         dtype=x.dtype,
+        conv_general_dilated=conv_general_dilated,
         name=name,
     )(x)
 

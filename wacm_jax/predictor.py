@@ -11,23 +11,23 @@ from retint.arrays import Shape
 from retint.color import MEAN, Mix
 from retint.methods import Config, Keys, Request, Weights
 from wacm_jax import schedules
+from wacm_jax.layers import Maps
 from wacm_jax.projections import Projection, data_consistency, structure_consistency
 from wacm_jax.sampling import anneal, gaussian
-from wacm_jax.schedules import Langevin
+from wacm_jax.schedules import Langevin, Step
 from wacm_jax.score import Score, ScoreModel
 
 
-def draw(
-    score: Score,
+def chain(
     model: ScoreModel,
     grey: Float[Array, "n size size"] | None,
     keys: Keys,
     mix: Mix,
     langevin: Langevin | None,
-) -> Float[Array, "n size size 3"]:
-    """One picture for each key, by Algorithm 1 or, without its settings, by the fast sampler.
+) -> tuple[Maps, Step, list[Projection]]:
+    """Start, schedule and projections of Algorithm 1 or, with no settings, the fast sampler.
 
-    Each has the matching picture of `grey` as its grey, or is unconditional if there is none.
+    Each key's chain keeps to the matching picture of `grey`, or is unconditional if there is none.
     """
     projections: list[Projection] = []
     known = jnp.full((1, model.size, model.size), 0.5) if grey is None else grey
@@ -44,10 +44,21 @@ def draw(
     else:
         schedule = schedules.fast(model.sigmas)
         start = jnp.tile(bands, 3) + model.sigma_max * gaussian(keys, model.tensor_shape, 0)
-    return model.decode(anneal(score, start, schedule, projections, keys))
+    return start, schedule, projections
 
 
-@partial(jax.jit, static_argnames=("model", "mix", "langevin"))
+def draw(
+    score: Score,
+    model: ScoreModel,
+    grey: Float[Array, "n size size"] | None,
+    keys: Keys,
+    mix: Mix,
+    langevin: Langevin | None,
+) -> Float[Array, "n size size 3"]:
+    return model.decode(anneal(score, *chain(model, grey, keys, mix, langevin), keys))
+
+
+@partial(jax.jit, static_argnames=("model", "mix"))
 def draw_from_weights(
     weights: Weights,
     model: ScoreModel,

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Int
+import numpy as np
+from jaxtyping import Array, Float, Int
 
 from retint.methods import Keys
 from wacm_jax.layers import Level, Maps
@@ -23,20 +24,21 @@ def anneal(
     schedule: Step,
     projections: Sequence[Projection],
     keys: Keys,
-) -> Maps:
+    keep_all: bool = False,
+) -> Float[Array, "*steps n h w c"]:
     """Eq. 16: follow the score, project, add noise. Returns the last estimate, without noise.
 
-    Stream 0 of each key is left for making `start`.
+    With `keep_all`, it returns every step's. Stream 0 of each key is left for making `start`.
     """
     steps = len(jnp.asarray(schedule.level))
-    is_random = bool(jnp.ndim(schedule.noise)) and any(schedule.noise)  # type: ignore[arg-type]
+    is_random = isinstance(schedule.noise, Array) or np.any(schedule.noise)
 
     def draw(stream: Int[Array, ""] | int) -> Maps:
         return gaussian(keys, start.shape[1:], stream) if is_random else jnp.zeros_like(start)
 
     def advance(
         carry: tuple[Maps, Maps, Maps], row: tuple[Step, Int[Array, ""]]
-    ) -> tuple[tuple[Maps, Maps, Maps], None]:
+    ) -> tuple[tuple[Maps, Maps, Maps], Maps | None]:
         (x, last_estimate, last_noise), (step, stream) = carry, row
         estimate = x + step.drift * score(x, jnp.full(len(x), step.level))
         for project in projections:
@@ -44,7 +46,8 @@ def anneal(
         target = estimate + step.momentum * (estimate - last_estimate)
         noise = draw(stream)
         x = target + step.keep * (x - target) + step.noise * noise + step.echo * last_noise
-        return (x, estimate, noise), None
+        return (x, estimate, noise), estimate if keep_all else None
 
     rows = schedule, 2 + jnp.arange(steps)
-    return jax.lax.scan(advance, (start, start, draw(1)), rows)[0][1]
+    (_, last, _), estimates = jax.lax.scan(advance, (start, start, draw(1)), rows)
+    return last if estimates is None else estimates

@@ -1,6 +1,6 @@
 """Samplers as tables. Each row holds the coefficients of one pass through `sampling.anneal`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import jax
@@ -30,11 +30,12 @@ class Step(NamedTuple):
     structure_gain: Column = 0.0
 
 
+@jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Langevin:
     """A config's `langevin` section. The defaults made the paper's results."""
 
-    steps_per_level: int = 100
+    steps_per_level: int = field(default=100, metadata={"static": True})
     step_size: float = 1.5574e-5
     data_gain: float = 0.15574
     structure_gain: float = 1.0
@@ -46,13 +47,12 @@ def table(rows: list[Step]) -> Step:
 
 def langevin(sigmas: Sigmas, settings: Langevin) -> Step:
     """Algorithm 1: many small steps at each level, then structure consistency."""
-    rows = []
-    for level, sigma in enumerate(sigmas):
-        drift = settings.step_size * (sigma / sigmas[-1]) ** 2
-        row = Step(level, drift, np.sqrt(2 * drift), data_gain=settings.data_gain)
-        rows += [row] * (settings.steps_per_level - 1)
-        rows.append(row._replace(structure_gain=settings.structure_gain))
-    return table(rows)
+    level, step = np.indices((len(sigmas), settings.steps_per_level)).reshape(2, -1)
+    drift = settings.step_size * (sigmas[level] / sigmas[-1]) ** 2
+    none = np.zeros(len(level))
+    structure_gain = settings.structure_gain * (step == settings.steps_per_level - 1)
+    noise, data_gain = (2 * drift) ** 0.5, settings.data_gain + none
+    return Step(level, drift, noise, none, none, none, data_gain, structure_gain)
 
 
 def descent(sigmas: Sigmas) -> list[Step]:

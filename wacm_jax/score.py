@@ -70,8 +70,7 @@ class ScoreModel:
         return DividedNet(whole, whole.clone()) if self.divided else whole
 
     def score(self, weights: Weights, coefficients: Maps, level: Level) -> Maps:
-        with jax.default_matmul_precision("highest"):
-            return jnp.asarray(self.network().apply({"params": weights}, coefficients, level))
+        return jnp.asarray(self.network().apply({"params": weights}, coefficients, level))
 
     def encode(self, pictures: Float[Array, "n size size c"]) -> Float[Array, "n h w bands"]:
         """The tensor that the network sees. Both scalings commute with taking grey."""
@@ -104,5 +103,11 @@ def load_score(name: str | Path) -> Score:
     `level` is N indices, with 0 for the strongest noise.
     """
     model = load_wacm(name)
-    score = jax.jit(ScoreModel.from_config(model.config).score)
+    network = ScoreModel.from_config(model.config)
+
+    @jax.jit
+    def score(weights: Weights, coefficients: Maps, level: Level) -> Maps:
+        with jax.default_matmul_precision("highest"):
+            return network.score(weights, coefficients, level)
+
     return partial(score, jax.device_put(model.weights))

@@ -107,6 +107,8 @@ class Batch:
             self._check_free(target)
             if not self.options.raw:
                 check_fits(target, photo.shape)
+        if self.options.boost:
+            photo = photo.boosted()
         try:
             with station.turn:
                 colours = station.worker.choose_colours(

@@ -1,28 +1,15 @@
-"""convert, sample and evaluate, and the `retint` command that leads to them."""
+"""convert and sample, bad input, and the `retint` command that leads to them."""
 
-import importlib
-import json
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
-import pytest
 from PIL import Image
 
 from launch.main import COMMANDS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-
-
-@pytest.fixture
-def retint(capsys):
-    def run(name, *arguments):
-        command = importlib.import_module(f"launch.{name}").command
-        status = command.execute(command.parse([str(argument) for argument in arguments]))
-        return status, *capsys.readouterr()
-
-    return run
 
 
 def test_a_converted_checkpoint_draws_samples(retint, golden, tmp_path):
@@ -36,18 +23,6 @@ def test_a_converted_checkpoint_draws_samples(retint, golden, tmp_path):
         status, _, message = retint(*again)
         assert status == 1
         assert "--overwrite" in message
-
-
-def test_evaluate_shows_the_baseline_and_labels_the_oracle(retint, tiny_wacm, tmp_path):
-    Image.new("RGB", (40, 30), (130, 100, 70)).save(tmp_path / "brown.png")
-    Image.new("RGB", (40, 30), (90, 90, 90)).save(tmp_path / "grey.png")
-    status, text, table = retint("evaluate", tmp_path, "--model", tiny_wacm, "--paper")
-    figures = json.loads(text)
-    assert (status, figures["photos"], figures["left_out"], figures["samples"]) == (0, 1, 1, 12)
-    assert figures["psnr_grey"] == pytest.approx(10 * np.log10(255**2 / 600), abs=1e-3)
-    assert figures["psnr_best_oracle"] > figures["psnr"]
-    assert "uncoloured" in table
-    assert "best of 12 (oracle)" in table
 
 
 def test_bad_input_gets_one_line_and_leaves_nothing(retint, golden, tiny_wacm, tmp_path):

@@ -2,9 +2,7 @@
 
 import http.client
 import io
-import os
 import re
-import shutil
 import signal
 import socket
 import sys
@@ -17,7 +15,7 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from launch.serve import command
 from retint import Colorizer
@@ -25,12 +23,6 @@ from retint.batch.record import read_record
 from retint.color import to_chroma
 from tests.scans import colour_scene, files_under, save, scene, start, tint_colorizer
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-QUIET_BROWSER = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
 PATIENCE = 60
 
 
@@ -56,15 +48,6 @@ def server(tmp_path_factory):
     yield running
     running.process.kill()
     running.process.communicate()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
-        assert not os.environ.get("CI"), "CI must have Chromium"
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET_BROWSER)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from retint.color import LUMA, to_chroma, to_grey
 def finish(truth, **strip):
     grey = to_grey(truth)
     guide = resize(grey, finishing.guide_shape((40, 40)))
-    field = finishing.fit(jnp.array(resize(truth, (40, 40))), guide, 1.0)
+    field = finishing.fit(finishing.lift(jnp.array(resize(truth, (40, 40))), guide, 1.0), guide)
     top = strip.get("top", 0)
     return finishing.paint(field, grey[top:], LUMA, np.float32, **strip)
 

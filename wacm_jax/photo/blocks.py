@@ -5,6 +5,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from retint.products import dot_general
+
 Grid = Float[Array, "h w c"]
 Tokens = Float[Array, "tokens c"]
 
@@ -14,7 +16,8 @@ def dense(
 ) -> Float[Array, "*size features"]:
     """A linear layer in the dtype of its input."""
     init = nn.initializers.zeros if zero else nn.initializers.lecun_normal()
-    return nn.Dense(features, dtype=x.dtype, kernel_init=init, name=name)(x)
+    layer = nn.Dense(features, dtype=x.dtype, kernel_init=init, dot_general=dot_general, name=name)
+    return layer(x)
 
 
 def conv(x: Grid, features: int, name: str, zero: bool = False) -> Float[Array, "h w features"]:

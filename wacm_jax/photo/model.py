@@ -33,7 +33,6 @@ class PhotoModel:
     """A config's `model` section. It is hashable, so `jax.jit` can key on it."""
 
     width: int
-    grid: int
     adapted_blocks: int
     adapter_rank: int
     dropout: float
@@ -44,8 +43,8 @@ class PhotoModel:
         return cls(**config["model"], dtype=dtype)
 
     def __post_init__(self) -> None:
-        if self.width < 8 or self.grid < 2 or not 0 <= self.adapted_blocks <= DEPTH:
-            raise RetintError("the photo model needs width ≥ 8, grid ≥ 2 and adapted_blocks ≤ 12")
+        if self.width < 8 or not 0 <= self.adapted_blocks <= DEPTH:
+            raise RetintError("the photo model needs width ≥ 8 and adapted_blocks ≤ 12")
 
     def encode(self, encoder: Weights, grey: Grey) -> Features:
         rgb = jnp.repeat(grey[..., None], 3, axis=-1)

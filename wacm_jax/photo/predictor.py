@@ -27,18 +27,16 @@ _HINT_COVERAGE = 0.1
 def _observe(
     model: PhotoModel, encoder: Weights, weights: Weights, grey: Grey
 ) -> tuple[Context, Descriptors]:
-    with jax.default_matmul_precision("highest"):
-        features = model.encode(encoder, grey)
-        return model.condition(weights, features, grey), descriptors(features)
+    features = model.encode(encoder, grey)
+    return model.condition(weights, features, grey), descriptors(features)
 
 
 @jax.jit
 def _match(
     looks: Descriptors, their_looks: Descriptors, reference: Float[Array, "y x 3"]
 ) -> Float[Array, "tokens 4"]:
-    with jax.default_matmul_precision("highest"):
-        chroma = CHROMA_SCALE * shrink(jnp.asarray(to_chroma(reference)), 1)
-        return match(looks @ their_looks.T, chroma.reshape(-1, 2))
+    chroma = CHROMA_SCALE * shrink(jnp.asarray(to_chroma(reference)), 1)
+    return match(looks @ their_looks.T, chroma.reshape(-1, 2))
 
 
 @partial(jax.jit, static_argnames=("model", "recipe", "mix"))
@@ -54,17 +52,16 @@ def _colour(
     mix: Mix,
 ) -> Float[Array, "n y x 3"]:
     grid = grey.shape[0] // PATCH, grey.shape[1] // PATCH
-    with jax.default_matmul_precision("highest"):
-        guides = no_guides(grid)
-        if hints is not None:
-            chroma, coverage = jnp.split(shrink(hints, 4), [2], axis=-1)
-            chroma *= CHROMA_SCALE / jnp.maximum(coverage, _HINT_COVERAGE)
-            guides = guides._replace(hints=hint_tensor(chroma, coverage > _HINT_COVERAGE))
-        if matches is not None:
-            guides = guides._replace(reference=matches.reshape(*grid, 4))
-        chroma = draw(model, weights, context, guides, keys, recipe) / CHROMA_SCALE
-        small = jnp.broadcast_to(shrink(grey[..., None], 4)[..., 0], chroma.shape[:-1])
-        return compose(small, chroma, mix)
+    guides = no_guides(grid)
+    if hints is not None:
+        chroma, coverage = jnp.split(shrink(hints, 4), [2], axis=-1)
+        chroma *= CHROMA_SCALE / jnp.maximum(coverage, _HINT_COVERAGE)
+        guides = guides._replace(hints=hint_tensor(chroma, coverage > _HINT_COVERAGE))
+    if matches is not None:
+        guides = guides._replace(reference=matches.reshape(*grid, 4))
+    chroma = draw(model, weights, context, guides, keys, recipe) / CHROMA_SCALE
+    small = jnp.broadcast_to(shrink(grey[..., None], 4)[..., 0], chroma.shape[:-1])
+    return compose(small, chroma, mix)
 
 
 class PhotoPredictor:
@@ -72,6 +69,9 @@ class PhotoPredictor:
 
     def __init__(self, config: Config, weights: Weights) -> None:
         self.model = PhotoModel.from_config(config, "float32")
+        settings = dict(config["draw"])
+        self.grid, best, varied = map(settings.pop, ("grid", "best", "alternatives"))
+        self.recipes = {False: Recipe(**settings, **best), True: Recipe(**settings, **varied)}
         self.encoder = jax.device_put(adapted(load_encoder(), weights.get("adapters", {})))
         self.weights = jax.device_put({part: weights[part] for part in ("conditioner", "denoiser")})
         # A photo and its reference, so that a new hint or seed does not run the encoder again.
@@ -83,7 +83,7 @@ class PhotoPredictor:
 
     def input_shape(self, photo: Shape, fine: bool) -> Shape:
         aspect = _ASPECTS[np.abs(np.log(_ASPECTS * photo[1] / photo[0])).argmin()]
-        side = self.model.grid * (_FINE if fine else 1)
+        side = self.grid * (_FINE if fine else 1)
         rows, columns = (max(1, round(side * aspect**power)) for power in (0.5, -0.5))
         return PATCH * rows, PATCH * columns
 
@@ -96,7 +96,6 @@ class PhotoPredictor:
             theirs = to_grey(request.reference, request.mix)
             _, their_looks = self._recall(theirs.tobytes(), theirs.shape)
             matches = _match(looks, their_looks, request.reference)
-        recipe = Recipe(6, 150.0, 1.0, float(request.alternatives), 0.0, 0.0)
         return _colour(
             self.model,
             self.weights,
@@ -105,6 +104,6 @@ class PhotoPredictor:
             request.hints,
             matches,
             keys,
-            recipe,
+            self.recipes[request.alternatives],
             request.mix,
         )

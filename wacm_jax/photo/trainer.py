@@ -28,8 +28,8 @@ class PhotoTrainer:
         self.settings, self.lesson = config["train"], config["lesson"]
         self.model = PhotoModel.from_config(config, self.settings["dtype"])
         self.optimiser = Optimiser(config["optimiser"])
-        if self.lesson["tasks"] < 2:
-            raise RetintError("config key lesson.tasks must be 2 or more")
+        if min(self.lesson["tasks"], self.lesson["grid"]) < 2:
+            raise RetintError("config keys lesson.tasks and lesson.grid must be 2 or more")
 
     def constants(self, batches: Iterator[np.ndarray]) -> Weights:
         return load_encoder()
@@ -46,7 +46,7 @@ class PhotoTrainer:
     ) -> Metrics:
         keys = iter(jax.random.split(key, 10))
         rgb = random_flip(picture, next(keys)) / 255
-        size = PATCH * self.model.grid
+        size = PATCH * self.lesson["grid"]
         rgb = random_crop(rgb, next(keys), size, self.lesson["smallest_crop"], 1.2)
         grey, rgb = age(rgb, next(keys), self.lesson["aged_share"])
         chroma = CHROMA_SCALE * shrink(jnp.asarray(to_chroma(rgb)), 4)

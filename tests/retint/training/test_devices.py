@@ -17,7 +17,8 @@ from pathlib import Path
 import jax
 from retint import Colorizer
 from retint.colorizer import Options
-from retint.evaluation import evaluate_folder
+from retint.evaluation import evaluate, read_truths
+from retint.images import find_images
 from wacm_jax import predictor
 from wacm_jax.generate import generate
 
@@ -35,7 +36,9 @@ def record(weights, model, grey, keys, *_):
     return pictures
 
 predictor.draw_from_weights = record
-report = evaluate_folder(Colorizer.load(model), Path(photos), None, Options()).as_json()
+truths = read_truths(find_images(Path(photos)), paper=False)
+whole = evaluate(Colorizer.load(model), truths, None, Options())
+report = whole.model | {"left_out": whole.left_out}
 evaluated, used = sorted(used), []
 generate(model, 5, Path(out), 0, "fast", False)
 print(json.dumps({"report": report, "evaluated": evaluated, "sampled": sorted(used)}))

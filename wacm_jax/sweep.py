@@ -1,0 +1,69 @@
+"""Fig. 18: vary Algorithm 1's settings one at a time. Only a new number of steps compiles."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+from matplotlib.figure import Figure
+
+from retint.colorizer import Colorizer, Options
+from retint.errors import RetintError
+from retint.evaluation import Photo, Report, evaluate
+from retint.figures import panels, show_pictures
+from retint.model_folder import Model
+
+Ranges = Mapping[str, Sequence[float]]
+Point = tuple[str, float, Report]
+
+DEFAULT_RANGES: Ranges = {
+    "step_size": (4e-6, 8e-6, 1.5574e-5, 3e-5, 6e-5),
+    "data_gain": (0.02, 0.05, 0.15574, 0.5, 1.0),
+    "structure_gain": (0.0, 0.25, 0.5, 1.0, 1.5),
+    "steps_per_level": (10, 25, 50, 100, 150),
+}
+_MOST_STEPS = 10_000
+
+
+def parse_range(text: str) -> tuple[str, list[float]]:
+    """Read KEY=V,V,..."""
+    key, _, listed = text.partition("=")
+    try:
+        values = [(int if key == "steps_per_level" else float)(v) for v in listed.split(",")]
+    except ValueError:
+        values = []
+    low, high = (1, _MOST_STEPS) if key == "steps_per_level" else (0, math.inf)
+    if key not in DEFAULT_RANGES or not values or not all(low <= v < high for v in values):
+        raise RetintError(
+            f"cannot vary {text!r}: give KEY=V,V,... with one of {', '.join(DEFAULT_RANGES)}, "
+            f"values of 0 or more, and whole steps from 1 to {_MOST_STEPS - 1}"
+        )
+    return key, values
+
+
+def sweep(
+    model: Model, photos: Sequence[Photo], ranges: Ranges, count: int | None, options: Options
+) -> Iterator[Point]:
+    options = dataclasses.replace(options, sampler="langevin")
+    for key, values in ranges.items():
+        for value in values:
+            config = {**model.config, "langevin": {**model.config["langevin"], key: value}}
+            varied = Colorizer(dataclasses.replace(model, config=config), f"{key}={value}")
+            yield key, value, evaluate(varied, photos, count, options)
+
+
+def sweep_figure(points: Sequence[Point]) -> Figure:
+    """A row for each setting: its PSNR and SSIM, then the first photo at each value."""
+    rows: dict[str, dict[float, Report]] = {}
+    for key, value, report in points:
+        rows.setdefault(key, {})[value] = report
+    figure, grid = panels(len(rows), 2 + max(map(len, rows.values())))
+    for row, (key, reports) in zip(grid, rows.items(), strict=True):
+        labels = [f"{value:g}" for value in reports]
+        for axes, name in zip(row, ("psnr", "ssim"), strict=False):
+            axes.plot(labels, [report.model[name] for report in reports.values()], "o-")
+            axes.axhline(points[0][2].uncoloured[name], color="grey", ls=":", label="uncoloured")
+            axes.set(xlabel=key, ylabel=name.upper())
+            axes.tick_params("x", labelrotation=45)
+        show_pictures(row[2:], [next(iter(r.examples.values())) for r in reports.values()], labels)
+    grid[0, 0].legend(fontsize=8)
+    return figure
