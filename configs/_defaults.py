@@ -21,6 +21,7 @@ def defaults(method: str) -> ConfigDict:
         {
             "learning_rate": 1e-3,
             "warmup_steps": 0,
+            "decay_steps": 0,  # the rate falls linearly to a twentieth at this step; 0 keeps it
             "b1": 0.9,
             "b2": 0.999,
             "weight_decay": 0.0,

@@ -34,7 +34,12 @@ def get_config() -> ConfigDict:
         }
     )
     config.optimiser.update(
-        learning_rate=8e-4, warmup_steps=50, b2=0.995, weight_decay=0.1, clip_norm=1.0
+        learning_rate=8e-4,
+        warmup_steps=50,
+        decay_steps=7000,
+        b2=0.995,
+        weight_decay=0.1,
+        clip_norm=1.0,
     )
-    config.train.update(steps=10_000, batch_size=16, checkpoint_every=250, export_dtype="float16")
+    config.train.update(steps=7000, batch_size=16, checkpoint_every=250, export_dtype="float16")
     return config

@@ -17,6 +17,7 @@ from numpy.typing import DTypeLike
 
 from retint.arrays import Shape, white
 from retint.color import Mix, compose_planes, to_chroma
+from retint.tracing import stored_jit
 
 Field = Float[Array, "4 y x"]
 """The slopes of Cb and Cr against grey, then their offsets."""
@@ -34,7 +35,7 @@ def guide_shape(colours: Shape) -> Shape:
     return colours[0] * factor, colours[1] * factor
 
 
-@jax.jit
+@stored_jit
 def lift(
     colours: Float[Array, "h w 3"], guide: Float[Array, "y x"], saturation: float
 ) -> Float[Array, "2 y x"]:

@@ -31,7 +31,7 @@ def _cpu_has_bfloat16() -> bool:
     return _CPU_FLAGS.exists() and "avx512_bf16" in _CPU_FLAGS.read_text()
 
 
-def _rounds() -> bool:
+def rounds() -> bool:
     is_allowed = jax.config.jax_default_matmul_precision in (None, "default")
     return is_allowed and jax.default_backend() == "cpu" and _cpu_has_bfloat16()
 
@@ -54,12 +54,12 @@ def _exact_derivative(
 
 def dot_general(x: Rows, y: Matrix, *_: Any, **__: Any) -> Product:
     """For `nn.Dense`."""
-    return _rounded_product(x, y) if _rounds() else x @ y
+    return _rounded_product(x, y) if rounds() else x @ y
 
 
 def as_factor(matrix: Float[np.ndarray, "*k n"]) -> Float[np.ndarray, "*k n"]:
     """Fixed weights, rounded once if every product would round them."""
-    return matrix.astype(jnp.bfloat16) if _rounds() else matrix
+    return matrix.astype(jnp.bfloat16) if rounds() else matrix
 
 
 def _row_pairs(x: Maps, dilation: int, padded: bool) -> list[Float[Array, "pairs 3*c"]]:
@@ -137,6 +137,6 @@ def conv_general_dilated(
         and kernel.shape[2] >= _FEWEST_CHANNELS
         and height * width >= _FEWEST_PIXELS
     )
-    if suits and _rounds():
+    if suits and rounds():
         return _winograd(x, kernel, dilation, padded)
     return jax.lax.conv_general_dilated(x, kernel, strides, padding, **options)

@@ -8,6 +8,7 @@ from jaxtyping import Float, Int, UInt32
 
 from retint.errors import RetintError
 from retint.methods import Keys
+from retint.tracing import stored_jit
 
 
 def _fingerprint(grey: Float[np.ndarray, "h w"]) -> int:
@@ -19,7 +20,7 @@ def _fingerprint(grey: Float[np.ndarray, "h w"]) -> int:
     return int((ninths > ninths.mean() + 0.01) @ (1 << np.arange(9)))
 
 
-@jax.jit
+@stored_jit
 def _keys(seed_and_stream: UInt32[np.ndarray, "2"], indices: Int[np.ndarray, " n"]) -> Keys:
     key = jax.random.fold_in(jax.random.key(seed_and_stream[0]), seed_and_stream[1])
     return jax.vmap(jax.random.fold_in, (None, 0))(key, indices)

@@ -43,6 +43,7 @@ _RULES = {
     "model.width": _COUNT,
     "optimiser.learning_rate": _AMOUNT,
     "optimiser.warmup_steps": _WHOLE,
+    "optimiser.decay_steps": _WHOLE,
     "optimiser.b1": _DECAY,
     "optimiser.b2": _DECAY,
     "optimiser.weight_decay": _AMOUNT,

@@ -30,9 +30,10 @@ class Optimiser:
     def __init__(self, settings: Config) -> None:
         self.ema = settings["ema"]
         rate, warmup = settings["learning_rate"], settings["warmup_steps"]
-        # The rate ignores train.steps, so a run can be made longer; the average does the settling.
+        # The rate ignores train.steps, so a run can be made longer.
+        decay = optax.linear_schedule(rate, rate / 20, settings["decay_steps"])
         adamw = optax.adamw(
-            lambda count: rate * jnp.minimum((count + 1) / (warmup + 1), 1),
+            lambda count: decay(count) * jnp.minimum((count + 1) / (warmup + 1), 1),
             b1=settings["b1"],
             b2=settings["b2"],
             weight_decay=settings["weight_decay"],

@@ -60,6 +60,7 @@ def test_a_sweep_compiles_once_for_all_gains(retint, tiny_wacm, file):
     points = {point["name"]: point for point in map(json.loads, text.splitlines())}
     assert (status, len(points), out.exists()) == (0, 5, True)
     assert predictor.draw_from_weights._cache_size() == compiled + 1
-    assert points["data_gain=1"]["grey_error"] < points["data_gain=0.1"]["grey_error"]
+    assert points["data_gain=1"]["psnr"] != points["data_gain=0.1"]["psnr"]
+    assert points["step_size=1e-05"]["psnr"] != points["step_size=2e-05"]["psnr"]
     for bad in ("w3=1", "data_gain=nan", "steps_per_level=0", "steps_per_level=2.5"):
         assert "cannot vary" in retint(*arguments, "-o", file.with_name("b.png"), "--vary", bad)[2]

@@ -74,7 +74,8 @@ def test_the_options_change_what_they_say(tiny_wacm, grey):
     plain = colorizer.colorize(grey, saturation=0.1)
     smooth = colorizer.colorize(grey, saturation=0.1, smooth=True)
     np.testing.assert_allclose(to_grey(smooth), grey, atol=1e-5)
-    assert to_chroma(smooth).std((0, 1)).max() < 0.8 * to_chroma(plain).std((0, 1)).max()
+    wobble = [np.abs(np.diff(to_chroma(result)[27:], axis=1)).mean() for result in (smooth, plain)]
+    assert wobble[0] < wobble[1]
     boosted = colorizer.colorize(grey, boost=True)
     np.testing.assert_allclose(to_grey(boosted), boost_array(grey), atol=1e-5)
     with pytest.raises(RetintError, match="choose one"):

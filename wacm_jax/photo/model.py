@@ -78,7 +78,7 @@ class PhotoModel:
         context, conditioner = Conditioner(self.width).init_with_output(
             first, jnp.zeros((len(TAPS), 5, WIDTH)), jnp.zeros((4, 4, 16))
         )
-        denoiser = Denoiser().init(second, context.mean, jnp.ones(()), context, no_guides((2, 2)))
+        denoiser = Denoiser().init(second, context.median, jnp.ones(()), context, no_guides((2, 2)))
         weights = {"conditioner": conditioner["params"], "denoiser": denoiser["params"]}
         keys = iter(jax.random.split(third, 4 * DEPTH))
         adapters = {

@@ -3,12 +3,14 @@
 With g encoder tokens to a side, chroma has 4g pixels and is held as its Haar tensor, 2g×2g×8.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import export
 from jaxtyping import Array, Float
 
 from wacm_jax import haar
@@ -22,13 +24,14 @@ CHROMA_SCALE = 16.0
 _LINKS = 6
 _LINK_WIDTH = 32
 _DOUBT = 0.6
-"""Roughly how far a region's chroma lies from the conditioner's mean."""
+"""Roughly how far a region's chroma lies from the conditioner's median."""
 
 
+@partial(export.register_namedtuple_serialization, serialized_name="retint.Context")
 class Context(NamedTuple):
     """What the conditioner makes of a grey photo."""
 
-    mean: Chroma
+    median: Chroma
     style: Float[Array, "2"]
     """The expected logarithms of the chroma's spread and of its overall cast."""
     coarse: Float[Array, "tokens wide"]
@@ -98,7 +101,7 @@ class Conditioner(nn.Module):
             fine = Residual(name=f"fine{block}")(fine)
         fine = nn.silu(norm(fine, "fine_norm"))
         return Context(
-            mean=dense(fine, 8, "mean", zero=True).astype(jnp.float32),
+            median=dense(fine, 8, "median", zero=True).astype(jnp.float32),
             style=dense(x.mean((0, 1)), 2, "style", zero=True).astype(jnp.float32),
             coarse=dense(x, 3 * self.width // 4, "coarse").reshape(grid[0] * grid[1], -1),
             fine=dense(fine, 3 * self.width // 16, "detail"),
@@ -111,12 +114,12 @@ def _evidence(
 ) -> tuple[Float[Array, "h w offers 2"], Float[Array, "h w c"]]:
     """Average what is known over each token's links.
 
-    Returns offers of how the chroma differs from the mean, and facts to weigh them by.
+    Returns offers of how the chroma differs from the median, and facts to weigh them by.
     """
     grid = guides.reference.shape[:2]
     hinted, mask = jnp.split(haar.by_colour(guides.hints)[..., 0], [2], axis=-1)
-    surprise = hinted - mask * haar.by_colour(context.mean)[..., 0] / 2
-    matched = (guides.reference[..., :2] - token_chroma(context.mean)) * guides.reference[..., 3:]
+    surprise = hinted - mask * haar.by_colour(context.median)[..., 0] / 2
+    matched = (guides.reference[..., :2] - token_chroma(context.median)) * guides.reference[..., 3:]
     known = [token_chroma(residual), matched, *(pool(x, 2) for x in (surprise, hinted, mask))]
     stacked = jnp.concatenate(known, -1).reshape(grid[0] * grid[1], -1)
     averages = jnp.einsum("lqk,kc->qlc", context.links, stacked).reshape(*grid, _LINKS, -1)
@@ -140,14 +143,14 @@ class Denoiser(nn.Module):
         self, noisy: Chroma, sigma: Float[Array, ""], context: Context, guides: Guides
     ) -> Chroma:
         dtype, wide, narrow = context.fine.dtype, context.coarse.shape[-1], context.fine.shape[-1]
-        residual = noisy - context.mean
+        residual = noisy - context.median
         offers, facts = _evidence(residual, sigma, context, guides)
 
         phases = jnp.log(sigma) * np.geomspace(0.2, 3, 8)
         style = jnp.concatenate([jnp.sin(phases), jnp.cos(phases), guides.style]).astype(dtype)
         style = nn.silu(dense(nn.silu(dense(style, 64, "style1")), 64, "style2"))
 
-        pixels = [residual / jnp.sqrt(sigma**2 + 1), context.mean / 2, guides.hints]
+        pixels = [residual / jnp.sqrt(sigma**2 + 1), context.median / 2, guides.hints]
         fine = context.fine + dense(jnp.concatenate(pixels, -1).astype(dtype), narrow, "stem")
         fine = Residual(name="fine0")(fine + dense(style, narrow, "fine_style"))
         inputs = jnp.concatenate([fold(fine, 2), facts.astype(dtype)], -1)
@@ -164,4 +167,4 @@ class Denoiser(nn.Module):
         own, gates = jnp.split(haar.by_colour(head), [2], axis=2)
         offers = jax.image.resize(offers, (*fine.shape[:2], count, 2), "linear")
         taken = (gates[:, :, :, None] * offers[..., None]).sum(2) / 4
-        return context.mean + (own + taken).reshape(noisy.shape)
+        return context.median + (own + taken).reshape(noisy.shape)

@@ -1,6 +1,6 @@
 """Colourise with the photo model."""
 
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +10,8 @@ from jaxtyping import Array, Float
 from retint.arrays import Shape
 from retint.color import Mix, compose, to_chroma, to_grey
 from retint.methods import Config, Keys, Request, Weights
+from retint.products import as_factor
+from retint.tracing import stored_jit
 from wacm_jax.photo.encoder import PATCH, adapted
 from wacm_jax.photo.guides import Descriptors, descriptors, hint_tensor, match
 from wacm_jax.photo.model import Grey, PhotoModel, no_guides, shrink
@@ -23,9 +25,9 @@ _FINE = 1.4
 _HINT_COVERAGE = 0.1
 
 
-@partial(jax.jit, static_argnames="model")
+@stored_jit
 def _observe(
-    model: PhotoModel, encoder: Weights, weights: Weights, grey: Grey
+    encoder: Weights, weights: Weights, grey: Grey, *, model: PhotoModel
 ) -> tuple[Context, Descriptors]:
     features = model.encode(encoder, grey)
     return model.condition(weights, features, grey), descriptors(features)
@@ -39,15 +41,16 @@ def _match(
     return match(looks @ their_looks.T, chroma.reshape(-1, 2))
 
 
-@partial(jax.jit, static_argnames=("model", "recipe", "mix"))
+@stored_jit
 def _colour(
-    model: PhotoModel,
     weights: Weights,
     context: Context,
     grey: Grey,
     hints: Float[Array, "height width 3"] | None,
     matches: Float[Array, "tokens 4"] | None,
     keys: Keys,
+    *,
+    model: PhotoModel,
     recipe: Recipe,
     mix: Mix,
 ) -> Float[Array, "n y x 3"]:
@@ -64,6 +67,10 @@ def _colour(
     return compose(small, chroma, mix)
 
 
+def _ready(path: jax.tree_util.KeyPath, array: Float[np.ndarray, "..."]) -> np.ndarray:
+    return as_factor(array) if path[-1].key == "kernel" else array
+
+
 class PhotoPredictor:
     features = frozenset({"samples", "hints", "reference", "fine"})
 
@@ -72,14 +79,15 @@ class PhotoPredictor:
         settings = dict(config["draw"])
         self.grid, best, varied = map(settings.pop, ("grid", "best", "alternatives"))
         self.recipes = {False: Recipe(**settings, **best), True: Recipe(**settings, **varied)}
-        self.encoder = jax.device_put(adapted(load_encoder(), weights.get("adapters", {})))
+        encoder = adapted(load_encoder(), weights.get("adapters", {}))
+        self.encoder = jax.device_put(jax.tree.map_with_path(_ready, encoder))
         self.weights = jax.device_put({part: weights[part] for part in ("conditioner", "denoiser")})
         # A photo and its reference, so that a new hint or seed does not run the encoder again.
         self._recall = lru_cache(2)(self._observe)
 
     def _observe(self, grey: bytes, shape: Shape) -> tuple[Context, Descriptors]:
         picture = np.frombuffer(grey, np.float32).reshape(shape)
-        return _observe(self.model, self.encoder, self.weights, picture)
+        return _observe(self.encoder, self.weights, picture, model=self.model)
 
     def input_shape(self, photo: Shape, fine: bool) -> Shape:
         aspect = _ASPECTS[np.abs(np.log(_ASPECTS * photo[1] / photo[0])).argmin()]
@@ -96,14 +104,6 @@ class PhotoPredictor:
             theirs = to_grey(request.reference, request.mix)
             _, their_looks = self._recall(theirs.tobytes(), theirs.shape)
             matches = _match(looks, their_looks, request.reference)
-        return _colour(
-            self.model,
-            self.weights,
-            context,
-            grey,
-            request.hints,
-            matches,
-            keys,
-            self.recipes[request.alternatives],
-            request.mix,
-        )
+        given = self.weights, context, grey, request.hints, matches, keys
+        recipe = self.recipes[request.alternatives]
+        return _colour(*given, model=self.model, recipe=recipe, mix=request.mix)

@@ -50,6 +50,8 @@ def draw(
     rows = schedules.descent(sigmas)
     # The last word is the network's, or a hint that it doubts would show as a spot.
     rows[-1] = rows[-1]._replace(data_gain=0.0)
-    start = context.mean + recipe.temperature * sigmas[0] * gaussian(keys, context.mean.shape, 0)
+    start = context.median + recipe.temperature * sigmas[0] * gaussian(
+        keys, context.median.shape, 0
+    )
     projections = [hint_consistency(guides.hints)]
     return haar.inverse(anneal(score, start, schedules.table(rows), projections, keys))

@@ -22,6 +22,8 @@ from wacm_jax.photo.model import PhotoModel, shrink
 from wacm_jax.photo.networks import CHROMA_SCALE, Guides
 from wacm_jax.photo.pretrained import load_encoder
 
+_SOFTNESS = 0.1
+
 
 class PhotoTrainer:
     def __init__(self, config: Config) -> None:
@@ -70,18 +72,21 @@ class PhotoTrainer:
         low, high = np.log([self.lesson["sigma_min"], self.lesson["sigma_max"]])
         sigma = jnp.exp(jax.random.uniform(next(keys), (tasks,), minval=low, maxval=high))
         noise = jax.random.normal(next(keys), (tasks, *clean.shape))
+        given = context._replace(median=jax.lax.stop_gradient(context.median))
         denoise = jax.vmap(partial(self.model.denoise, params), (0, 0, None, 0))
-        estimates = denoise(clean + sigma[:, None, None, None] * noise, sigma, context, guides)
+        estimates = denoise(clean + sigma[:, None, None, None] * noise, sigma, given, guides)
 
         # Errors shrink with the noise; this weight gives every level a like say.
         errors = jnp.square(estimates - clean).mean((1, 2, 3)) * (0.5 + 3 / jnp.sqrt(sigma))
-        mean_error = jnp.square(context.mean - clean).mean()
+        # A distance, not its square: the mean of red and blue coats is purple, their median grey.
+        miss = jnp.square(haar.inverse(context.median - clean)).sum(-1)
+        median_error = jnp.sqrt(miss + _SOFTNESS**2).mean()
         style_error = jnp.square(context.style - style).mean()
         # Faded and tinted photos would teach a sepia wash.
         worth = jnp.clip(jnp.exp(style[0]) / self.lesson["dull_below"], 0, 1) ** 2
         return {
-            "loss": worth * (errors.mean() + 0.5 * mean_error + 0.05 * style_error),
-            "mean_error": mean_error,
+            "loss": worth * (errors.mean() + 2 * median_error + 0.05 * style_error),
+            "median_error": median_error,
             "plain_error": errors[::2].mean(),
             "steered_error": errors[1::2].mean(),
         }
