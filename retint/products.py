@@ -68,11 +68,17 @@ def _row_pairs(x: Maps, dilation: int, padded: bool) -> list[Float[Array, "pairs
     # Rows that are `dilation` apart become neighbours along the first axis.
     x = x.reshape(-1, dilation, width, channels)
     if padded:
-        x = jnp.pad(x, ((1, 1), (0, 0), (dilation, dilation), (0, 0)))
+        # XLA would fuse the layers before into a `pad`, and then fail to vectorise them.
+        # It fuses nothing into a concatenation along the last axis.
+        zeros = jnp.zeros((len(x), dilation, dilation * channels))
+        x = jnp.concatenate([zeros, x.reshape(len(x), dilation, -1), zeros], -1)
+        x = jnp.pad(x, ((1, 1), (0, 0), (0, 0))).reshape(len(x) + 2, dilation, -1, channels)
     a, b, c, d = (jax.lax.slice_in_dim(x, i, len(x) - 3 + i, 2) for i in range(4))
-    mixes = [mix.astype(jnp.bfloat16) for mix in (a - c, b + c, c - b, b - d)]
+    # As integers, since XLA would turn bfloat16 back into float32 just to copy it.
+    mixes = [mix.astype(jnp.bfloat16).view(jnp.uint16) for mix in (a - c, b + c, c - b, b - d)]
     columns = [np.s_[:, :, i * dilation : x.shape[2] - (2 - i) * dilation] for i in range(3)]
-    return [jnp.concatenate([m[at] for at in columns], -1).reshape(-1, 3 * channels) for m in mixes]
+    wide = [jnp.concatenate([mix[at] for at in columns], -1) for mix in mixes]
+    return [mix.reshape(-1, 3 * channels).view(jnp.bfloat16) for mix in wide]
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(2, 3))

@@ -1,19 +1,20 @@
 """The WACM paper's figures about sub-bands and sampling."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
 import jax
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Array, Float, Int
 from matplotlib.figure import Figure
 
 from retint.arrays import resize
-from retint.color import to_grey
-from retint.colorizer import Options
+from retint.colorizer import Colorizer, Options
 from retint.errors import RetintError
 from retint.evaluation import Photo, grey_input
 from retint.figures import panels, show_pictures
+from retint.methods import Weights
 from retint.model_folder import Model
 from retint.seeds import photo_keys
 from wacm_jax import haar
@@ -37,7 +38,7 @@ def trajectory(
     keys = photo_keys(grey, options.seed, np.arange(1))
 
     @jax.jit
-    def walk(weights: dict) -> jax.Array:
+    def walk(weights: Weights) -> Float[Array, "steps 1 h w channels"]:
         start = chain(network, grey[None], keys, options.mix, langevin)
         return anneal(partial(network.score, weights), *start, keys, keep_all=True)
 
@@ -61,29 +62,31 @@ def trajectory_figure(model: Model, photo: Photo, options: Options) -> Figure:
     return figure
 
 
-def histograms(
-    photos: Iterable[Photo], model: ScoreModel, options: Options
-) -> Int[np.ndarray, "colours bands bins"]:
-    """Counts of R's, G's, B's and grey's coefficients between `EDGES`."""
-    counts = np.zeros((4, haar.BANDS, len(EDGES) - 1), int)
-    wavelet = "haar" if model.wavelet == INTENSITY else model.wavelet
-    transform = jax.jit(partial(haar.transform, wavelet=wavelet))
-    for photo in photos:
-        rgb = resize(photo, (model.size, model.size))
-        tensor = np.asarray(transform(np.dstack([rgb, to_grey(rgb, options.mix)])))
-        for channel, values in enumerate(tensor.reshape(-1, 4 * haar.BANDS).T):
-            counts[divmod(channel, haar.BANDS)] += np.histogram(values, EDGES)[0]
-    return counts
+@partial(jax.jit, static_argnames="wavelet")
+def _bands(rgb: Float[np.ndarray, "h w 3"], wavelet: str) -> Float[Array, "y x 12"]:
+    return haar.transform(rgb, "haar" if wavelet == INTENSITY else wavelet)
+
+
+def histograms(picture: Photo, model: ScoreModel) -> Int[np.ndarray, "colours bands bins"]:
+    """Counts of the coefficients between `EDGES`, at the model's size."""
+    tensor = np.asarray(_bands(resize(picture, (model.size, model.size)), model.wavelet))
+    counts = [np.histogram(channel, EDGES)[0] for channel in np.moveaxis(tensor, -1, 0)]
+    return np.reshape(counts, (3, haar.BANDS, -1))
 
 
 def histogram_figure(model: Model, photos: Iterable[Photo], options: Options) -> Figure:
-    """Fig. 5: a colour's detail bands are distributed almost as the grey's are."""
-    counts = histograms(photos, ScoreModel.from_config(model.config), options)
-    figure, grid = panels(1, haar.BANDS)
-    for band, (axes, name) in enumerate(zip(grid[0], BAND_NAMES, strict=True)):
-        for colour, row in zip(("red", "green", "blue", "grey"), counts[:, band], strict=True):
-            axes.stairs(row, EDGES, color=colour, label=colour)
-        axes.set(title=name, xlim=(-0.5, 0.5) if band else (0, 2), yscale="log")
-    grid[0, 0].set_ylabel("coefficients")
-    grid[0, -1].legend(fontsize=8)
+    """Fig. 5: the sub-bands of photos, above those of their raw colourisations."""
+    network, colorizer = ScoreModel.from_config(model.config), Colorizer(model)
+    counts = np.zeros((2, 3, haar.BANDS, len(EDGES) - 1), int)
+    for photo in photos:
+        results = colorizer.results(
+            grey_input(photo, options.mix), None, replace(options, raw=True)
+        )
+        counts += [histograms(picture, network) for picture in (photo, *results)]
+    figure, grid = panels(2, haar.BANDS)
+    for (row, band), axes in np.ndenumerate(grid):
+        for colour, line in zip(("red", "green", "blue"), counts[row, :, band], strict=True):
+            axes.stairs(line, EDGES, color=colour)
+        title = f"{BAND_NAMES[band]}, {'colourised' if row else 'original'}"
+        axes.set(title=title, xlim=(-0.5, 0.5) if band else (0, 2), yscale="log")
     return figure

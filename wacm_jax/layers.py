@@ -62,6 +62,11 @@ class Norm(nn.Module):
         return ((exact - mean) * scale + (gamma * alpha * contrast + beta)).astype(x.dtype)
 
 
+def elu(x: Maps) -> Maps:
+    """`jax.nn.elu` goes through expm1, which takes twice as long on a CPU."""
+    return jnp.where(x > 0, x, jnp.exp(jnp.where(x > 0, 0, x)) - 1)
+
+
 def average_pool(x: Maps) -> Maps:
     """The zero-padded 5×5 mean, as two passes of slices, which beat `reduce_window` on a CPU."""
     _, height, width, _ = x.shape

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from wacm_jax import haar
-from wacm_jax.layers import Level, Maps, Norm, average_pool, conv, halve, resize_aligned
+from wacm_jax.layers import Level, Maps, Norm, average_pool, conv, elu, halve, resize_aligned
 
 
 class Residual(nn.Module):
@@ -19,9 +19,9 @@ class Residual(nn.Module):
 
     @nn.compact
     def __call__(self, x: Maps, level: Level) -> Float[Array, "n y x features"]:
-        h = nn.elu(Norm(self.levels, name="norm1")(x, level))
+        h = elu(Norm(self.levels, name="norm1")(x, level))
         h = conv(h, x.shape[-1], "conv1", dilation=self.dilation)
-        h = nn.elu(Norm(self.levels, name="norm2")(h, level))
+        h = elu(Norm(self.levels, name="norm2")(h, level))
         h = conv(h, self.features, "conv2", dilation=self.dilation)
         if not self.opens_stage:
             return x + h
@@ -42,7 +42,7 @@ class ConvUnits(nn.Module):
         for unit in range(1, self.count + 1):
             h = x
             for stage in (1, 2):
-                h = nn.elu(Norm(self.levels, name=f"norm{unit}_{stage}")(h, level))
+                h = elu(Norm(self.levels, name=f"norm{unit}_{stage}")(h, level))
                 h = conv(h, x.shape[-1], f"conv{unit}_{stage}", bias=False)
             x = x + h
         return x
@@ -65,7 +65,7 @@ class Refine(nn.Module):
                 x = Norm(self.levels, name=f"fuse_norm{i}")(x, level)
                 inputs[i] = conv(x, self.features, f"fuse_conv{i}")
             inputs[0] += resize_aligned(inputs[1], *inputs[0].shape[1:3])
-        h = pooled = nn.elu(inputs[0])
+        h = pooled = elu(inputs[0])
         for i in range(2):
             pooled = average_pool(Norm(self.levels, name=f"pool_norm{i}")(pooled, level))
             pooled = conv(pooled, self.features, f"pool_conv{i}", bias=False)
@@ -99,7 +99,7 @@ class RefineNet(nn.Module):
         h = refine(self.levels, wide, name="refine2")([skips[2], h], level)
         h = refine(self.levels, narrow, name="refine3")([skips[1], h], level)
         h = refine(self.levels, narrow, 3, name="refine4")([skips[0], h], level)
-        h = nn.elu(Norm(self.levels, name="head_norm")(h, level))
+        h = elu(Norm(self.levels, name="head_norm")(h, level))
         return conv(h, x.shape[-1], "head").astype(jnp.float32)
 
 

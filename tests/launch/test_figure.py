@@ -26,7 +26,7 @@ def file(photo, tmp_path):
 
 @pytest.mark.parametrize(
     ("kind", "pixels"),
-    [("alternatives", (1152, 950)), ("trajectory", (2304, 1440)), ("histograms", (1152, 288))],
+    [("alternatives", (1152, 950)), ("trajectory", (2304, 1440)), ("histograms", (1152, 576))],
 )
 def test_figures_are_drawn_and_not_overwritten(retint, tiny_wacm, file, kind, pixels):
     arguments = ("figure", kind, file, "--model", tiny_wacm, "-o", out := file.with_name("f.png"))
@@ -46,9 +46,9 @@ def test_a_trajectory_ends_in_the_sample(tiny_wacm, photo):
 
 def test_histograms_count_pywavelets_coefficients(tiny_wacm, photo):
     model = ScoreModel.from_config(load_model(tiny_wacm).config)
-    counts = figures.histograms([photo, photo], model, Options())
+    counts = figures.histograms(photo, model)
     _, (_, vertical, _) = pywt.dwt2(photo[..., 1] / 255, "haar")
-    np.testing.assert_array_equal(counts[1, 2], 2 * np.histogram(vertical, figures.EDGES)[0])
+    np.testing.assert_array_equal(counts[1, 2], np.histogram(vertical, figures.EDGES)[0])
 
 
 def test_a_sweep_compiles_once_for_all_gains(retint, tiny_wacm, file):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from jax.sharding import AbstractMesh, AxisType
 
+from retint import products
 from retint.color import LUMA
 from retint.methods import make_trainer
 from retint.training.config import load_config
@@ -24,6 +25,11 @@ PAPER_SCALE = [
     *(f"wacm_{name}" for name in ("church", "bedroom", "coco", "coco256", "celeba")),
     *(f"ucapsnet_{name}" for name in ("q", "q_gan", "ab_gan")),
 ]
+
+
+@pytest.fixture(autouse=True)
+def as_on_an_accelerators_host(monkeypatch):
+    monkeypatch.setattr(products, "rounds", lambda: False)
 
 
 def export_step(config):
