@@ -68,7 +68,7 @@ class Command(argparse_flags.ArgumentParser):
 
     def run(self) -> None:
         logging.set_verbosity(logging.ERROR)
-        if jax.config.jax_compilation_cache_dir is None:
+        if jax.config.values["jax_compilation_cache_dir"] is None:
             cache = platformdirs.user_cache_path("retint") / "compiled"
             jax.config.update("jax_compilation_cache_dir", str(cache))
             jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

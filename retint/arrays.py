@@ -14,7 +14,7 @@ Shape = tuple[int, int]
 
 def white(dtype: DTypeLike) -> int:
     """The value of full brightness."""
-    return np.iinfo(np.dtype(dtype)).max if np.issubdtype(dtype, np.integer) else 1
+    return np.iinfo(np.dtype(dtype).name).max if np.issubdtype(dtype, np.integer) else 1
 
 
 def to_unit(pixels: Shaped[np.ndarray, "*size"]) -> Float[np.ndarray, "*size"]:

@@ -175,5 +175,5 @@ def fit_fields(
         if options.smooth:
             from retint.bilateral_solver import smooth  # SciPy would slow every start.
 
-            chroma = smooth(np.asarray(chroma), guide)
+            chroma = jnp.asarray(smooth(np.asarray(chroma), guide))
         yield finishing.fit(chroma, guide)

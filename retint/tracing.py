@@ -18,6 +18,8 @@ from retint.atomic import replacing
 
 Result = TypeVar("Result")
 
+_SETTINGS = ("jax_default_matmul_precision", "jax_enable_x64", "jax_threefry_partitionable")
+
 
 @cache
 def _sources(package: str) -> str:
@@ -47,16 +49,12 @@ def stored_jit(function: Callable[..., Result]) -> Callable[..., Result]:
 
     @wraps(function)
     def trace(*arguments: Any, **statics: Any) -> Result:
-        if not (folder := jax.config.jax_compilation_cache_dir) or "://" in folder:
+        settings = jax.config.values
+        if not (folder := settings["jax_compilation_cache_dir"]) or "://" in folder:
             return function(*arguments, **statics)
-        arithmetic = (
-            jax.default_backend(),
-            jax.config.jax_default_matmul_precision,
-            products.rounds(),
-        )
-        flags = jax.config.jax_enable_x64, jax.config.jax_threefry_partitionable
+        arithmetic = jax.default_backend(), products.rounds(), [settings[key] for key in _SETTINGS]
         shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype), arguments)
-        identity = _sources(package), function.__qualname__, arithmetic, flags, statics, shapes
+        identity = _sources(package), function.__qualname__, arithmetic, statics, shapes
         name = hashlib.sha256(repr(identity).encode()).hexdigest()
         path = Path(folder, "traced", name)
         return _program(partial(function, **statics), path, shapes).call(*arguments)

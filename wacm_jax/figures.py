@@ -39,7 +39,7 @@ def trajectory(
 
     @jax.jit
     def walk(weights: Weights) -> Float[Array, "steps 1 h w channels"]:
-        start = chain(network, grey[None], keys, options.mix, langevin)
+        start = chain(network, jax.numpy.asarray(grey[None]), keys, options.mix, langevin)
         return anneal(partial(network.score, weights), *start, keys, keep_all=True)
 
     return np.asarray(walk(model.weights))[:, 0]
@@ -63,7 +63,7 @@ def trajectory_figure(model: Model, photo: Photo, options: Options) -> Figure:
 
 
 @partial(jax.jit, static_argnames="wavelet")
-def _bands(rgb: Float[np.ndarray, "h w 3"], wavelet: str) -> Float[Array, "y x 12"]:
+def _bands(rgb: Float[Array, "h w 3"], wavelet: str) -> Float[Array, "y x 12"]:
     return haar.transform(rgb, "haar" if wavelet == INTENSITY else wavelet)
 
 

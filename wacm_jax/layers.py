@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, Key
 
-from retint.products import conv_general_dilated
+from retint.convolution import conv_general_dilated
 
 Maps = Float[Array, "n h w c"]
 Level = Int[Array, " n"]
@@ -52,7 +52,9 @@ class Norm(nn.Module):
     @nn.compact
     def __call__(self, x: Maps, level: Level) -> Maps:
         table = self.param("table", _norm_table, self.levels, x.shape[-1])
-        gamma, alpha, beta = jnp.split(jnp.asarray(table)[level][:, None, None], 3, axis=-1)
+        # Not an index: fused into the loop over pixels, that would stop XLA from vectorising it.
+        row = (jax.nn.one_hot(level, self.levels)[..., None] * table).sum(1)
+        gamma, alpha, beta = jnp.split(row[:, None, None], 3, axis=-1)
         exact = x.astype(jnp.float32)
         mean = exact.mean((1, 2), keepdims=True)
         variance = jnp.square(exact - mean).mean((1, 2), keepdims=True)

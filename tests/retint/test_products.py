@@ -3,15 +3,15 @@ import jax
 import numpy as np
 import pytest
 
-from retint import products
+from retint import convolution, products
 
 
 @pytest.fixture(autouse=True)
 def rounding_on_any_processor(monkeypatch):
     monkeypatch.setattr(products, "_cpu_has_bfloat16", lambda: True)
     monkeypatch.setattr(jax, "default_backend", lambda: "cpu")
-    monkeypatch.setattr(products, "_FEWEST_CHANNELS", 1)
-    monkeypatch.setattr(products, "_FEWEST_PIXELS", 1)
+    monkeypatch.setattr(convolution, "_FEWEST_CHANNELS", 1)
+    monkeypatch.setattr(convolution, "_FEWEST_PIXELS", 1)
 
 
 def errors(ours, theirs, x, kernel, precision="default"):
@@ -44,7 +44,7 @@ def errors(ours, theirs, x, kernel, precision="default"):
 )
 def test_convolution_and_its_gradients_are_xlas(random, batch, height, dilation, padding):
     theirs = nn.Conv(6, (3, 3), padding=padding, kernel_dilation=dilation, use_bias=False)
-    ours = theirs.clone(conv_general_dilated=products.conv_general_dilated)
+    ours = theirs.clone(conv_general_dilated=convolution.conv_general_dilated)
     x = random.standard_normal((batch, height, 11, 5), np.float32)
     kernel = random.standard_normal((3, 3, 5, 6), np.float32)
     rounded = errors(ours, theirs, x, kernel)

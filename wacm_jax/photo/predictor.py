@@ -76,9 +76,8 @@ class PhotoPredictor:
 
     def __init__(self, config: Config, weights: Weights) -> None:
         self.model = PhotoModel.from_config(config, "float32")
-        settings = dict(config["draw"])
-        self.grid, best, varied = map(settings.pop, ("grid", "best", "alternatives"))
-        self.recipes = {False: Recipe(**settings, **best), True: Recipe(**settings, **varied)}
+        self.grid = config["draw"]["grid"]
+        self.best, self.varied = (Recipe(**config["draw"][key]) for key in ("best", "alternatives"))
         encoder = adapted(load_encoder(), weights.get("adapters", {}))
         self.encoder = jax.device_put(jax.tree.map_with_path(_ready, encoder))
         self.weights = jax.device_put({part: weights[part] for part in ("conditioner", "denoiser")})
@@ -105,5 +104,5 @@ class PhotoPredictor:
             _, their_looks = self._recall(theirs.tobytes(), theirs.shape)
             matches = _match(looks, their_looks, request.reference)
         given = self.weights, context, grey, request.hints, matches, keys
-        recipe = self.recipes[request.alternatives]
+        recipe = self.varied if request.alternatives else self.best
         return _colour(*given, model=self.model, recipe=recipe, mix=request.mix)
