@@ -23,6 +23,7 @@ Field = Float[Array, "4 y x"]
 """The slopes of Cb and Cr against grey, then their offsets."""
 
 TILE = 256
+_TILE_REACHES = (32, 128)  # of the field, under one tile; each is compiled once
 _REACH = 2  # neighbouring colour cells on each side that a pixel may draw on
 _SPATIAL_SIGMA = 0.9  # in colour cells
 _RANGE_SIGMA = 0.08  # in grey
@@ -77,31 +78,36 @@ def fit(chroma: Float[Array, "2 y x"], guide: Float[Array, "y x"]) -> Field:
 
 
 def _interpolate(
-    field: Float[Array, "4 y x"], places: Float[Array, " tile"], axis: int
-) -> Float[Array, "4 _ _"]:
-    last = field.shape[axis] - 1
-    places = jnp.clip(places, 0, last)
-    below = places.astype(jnp.int32)
-    share = jnp.expand_dims(places - below, [other for other in range(3) if other != axis])
-    lower, upper = (jnp.take(field, below + step, axis, mode="clip") for step in (0, 1))
-    return lower + share * (upper - lower)
+    field: Float[Array, "4 y x"], places: Float[Array, "2 tile"], reach: int
+) -> Float[Array, "4 tile tile"]:
+    """Bilinear, as two small matrix products, which beat gathering. `places` span under `reach`."""
+    weights = []
+    for axis, wanted in enumerate(places, start=1):
+        size, wanted = min(reach, field.shape[axis]), jnp.clip(wanted, 0, field.shape[axis] - 1)
+        first = jnp.minimum(wanted[0].astype(jnp.int32), field.shape[axis] - size)
+        field = jax.lax.dynamic_slice_in_dim(field, first, size, axis)
+        weights.append(jnp.maximum(1 - jnp.abs(wanted[:, None] - first - jnp.arange(size)), 0))
+    rows = jnp.matmul(weights[0], field, precision="highest")
+    return jnp.matmul(rows, weights[1].T, precision="highest")
 
 
-@partial(jax.jit, static_argnames=("mix", "dtype"))
+@partial(jax.jit, static_argnames=("reach", "mix", "dtype"))
 def _paint_tile(
     field: Field,
     grey: Shaped[Array, "tile tile"],
     origin_and_step: Float[Array, "2 2"],
+    reach: int,
     mix: Mix,
     dtype: np.dtype,
-) -> Shaped[Array, "tile tile 3"]:
-    rows, columns = origin_and_step[0, :, None] + origin_and_step[1, :, None] * jnp.arange(TILE)
-    local = _interpolate(_interpolate(field, columns, 2), rows, 1)
+) -> list[Shaped[Array, "tile tile"]]:
+    """R, G and B apart: interleaving them here would stop XLA from vectorising."""
+    places = origin_and_step[0, :, None] + origin_and_step[1, :, None] * jnp.arange(TILE)
+    local = _interpolate(field, places, reach)
     unit = grey.astype(jnp.float32) / white(grey.dtype)
     planes = compose_planes(unit, local[0] * unit + local[2], local[1] * unit + local[3], mix)
     if dtype.kind == "u":
         planes = [plane * white(dtype) + 0.5 for plane in planes]
-    return jnp.stack([plane.astype(dtype) for plane in planes], axis=-1)
+    return [plane.astype(dtype) for plane in planes]
 
 
 def paint(
@@ -115,6 +121,8 @@ def paint(
     """Colour a photo, or the strip of one that starts at row `top`."""
     height, width = grey.shape
     step = np.array(field.shape[1:]) / (photo_height or height, width)
+    needed = TILE * step.max() + 2
+    reach = next((size for size in _TILE_REACHES if size >= needed), max(field.shape))
     result = np.empty((height, width, 3), dtype)
     tile_dtype = result.dtype if result.dtype.kind == "u" else np.dtype(np.float32)
     for row in range(0, height, TILE):
@@ -127,7 +135,8 @@ def paint(
             tile[inside] = grey[window]
             origin = np.array([top + row + 0.5, column + 0.5]) * step - 0.5
             place = np.array([origin, step], np.float32)
-            queued.append((window, inside, _paint_tile(field, tile, place, mix, tile_dtype)))
-        for window, inside, painted in queued:
-            result[window] = np.asarray(painted)[inside]
+            queued.append((window, inside, _paint_tile(field, tile, place, reach, mix, tile_dtype)))
+        for window, inside, planes in queued:
+            for channel, plane in enumerate(planes):
+                result[window][..., channel] = np.asarray(plane)[inside]
     return result

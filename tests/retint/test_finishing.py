@@ -1,5 +1,7 @@
 import jax.numpy as jnp
 import numpy as np
+import pytest
+from scipy.ndimage import zoom
 
 from retint import finishing
 from retint.arrays import resize
@@ -42,3 +44,12 @@ def test_resizing_keeps_the_picture_centred():
         resized = resize(ramp, (20, width))
         assert resized.shape == (20, width)
         np.testing.assert_allclose(resized + resized[:, ::-1], 1, atol=0.004)
+
+
+@pytest.mark.parametrize("shape", [(7, 5), (300, 420), (1500, 1400), (20, 3000)])
+def test_painting_interpolates_the_field_at_any_scale(random, shape):
+    field = np.zeros((4, 140, 150), np.float32)
+    field[2] = random.uniform(-0.1, 0.1, field.shape[1:])
+    painted = finishing.paint(jnp.array(field), np.full(shape, 0.5, np.float32), LUMA, np.float32)
+    expected = zoom(field[2], np.divide(shape, (140, 150)), order=1, mode="nearest", grid_mode=True)
+    np.testing.assert_allclose(to_chroma(painted)[..., 0], expected, atol=1e-4)
