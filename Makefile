@@ -9,7 +9,7 @@ demo: install
 install: .venv/installed
 
 test: .venv/installed-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .

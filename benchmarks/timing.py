@@ -53,7 +53,8 @@ def _run() -> Timing:
 
 def in_turn(setups: Sequence[Setup], repeats: int) -> list[Timing]:
     """Median time and peak host memory after a warm-up. Taking turns shares out any drift."""
-    context = multiprocessing.get_context("spawn")
+    # A spawned process would start with this one's peak memory.
+    context = multiprocessing.get_context("forkserver")
     with ExitStack() as stack:
         pools = [stack.enter_context(ProcessPoolExecutor(1, context)) for _ in setups]
         for ready in [pool.submit(_prepare, s) for pool, s in zip(pools, setups, strict=True)]:

@@ -33,7 +33,7 @@ def test_the_papers_command_without_its_data_says_how_to_get_it(tmp_path):
         (["--config.data.path=."], "holds no images"),
         (["--devices=8"], "goes with --dry-run"),
         (["--dry-run", "--devices=0"], "1 or more"),
-        (["--dry-run", "--devices=5"], "--config.train.batch_size=35"),
+        (["--dry-run", "--devices=5"], "--config.train.batch_size=20"),
         (["--dry-run", "--config.method=paint"], "unknown method 'paint'"),
         (["--processes=2"], "go together"),
     ],

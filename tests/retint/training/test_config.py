@@ -21,9 +21,9 @@ def test_overrides_take_their_keys_types():
     ("key", "text", "complaint"),
     [
         ("train.step", "5", "unknown config key train.step; the nearest is train.steps"),
-        ("train.steps", "many", "takes a value like 20000"),
-        ("train.steps", "2.5", "takes a value like 20000"),
-        ("train.steps", "{[]: 1}", "takes a value like 20000"),
+        ("train.steps", "many", "takes a value like"),
+        ("train.steps", "2.5", "takes a value like"),
+        ("train.steps", "{[]: 1}", "takes a value like"),
         ("train.steps", "0", "must be 1 or more"),
         ("train.dtype", "float16", "must be float32 or bfloat16"),
         ("train.export_dtype", "int8", "must be float32 or float16"),

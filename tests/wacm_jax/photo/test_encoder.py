@@ -6,7 +6,6 @@ import sys
 import jax
 import numpy as np
 import pytest
-import safetensors.torch
 import torch
 from transformers import Dinov2Config, Dinov2Model
 
@@ -16,8 +15,8 @@ from wacm_jax.photo.pretrained import load_encoder
 
 
 def test_features_are_those_of_transformers(published, example):
-    theirs = Dinov2Model(Dinov2Config(hidden_size=384, num_attention_heads=6, image_size=518))
-    theirs.load_state_dict(safetensors.torch.load_file(published))
+    config = Dinov2Config(hidden_size=384, num_attention_heads=6, image_size=518)
+    theirs = Dinov2Model.from_pretrained(published.parent, config=config, local_files_only=True)
     rgb = example("astronaut")[:280:4, :392:4].astype(np.float32) / 255
     normalised = (rgb - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     with torch.no_grad():
