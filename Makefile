@@ -3,8 +3,11 @@ BIN := .venv/bin
 
 .PHONY: demo install test lint
 
+DEMO := $(BIN)/retint colorize examples/grey -o colorized/examples --overwrite
+
+# The second model needs no download.
 demo: install
-	$(BIN)/retint colorize examples/grey -o colorized --model wacm-small --overwrite
+	$(DEMO) || $(DEMO) --model ucapsnet-small
 
 install: .venv/installed
 

@@ -16,8 +16,9 @@ def get_config() -> ConfigDict:
     config.loss.update(l1=0.0, adversarial=0.0)
     config.discriminator.update(halvings=2, noise=2.0)
     config.discriminator.optimiser.learning_rate = 2e-4
+    config.decode.update(temperature=0.25, rarity=0.62)
     config.optimiser.update(
         learning_rate=2e-3, warmup_steps=50, b2=0.99, weight_decay=0.1, clip_norm=1.0, ema=0.998
     )
-    config.train.update(steps=5000, batch_size=32, checkpoint_every=500, export_dtype="float16")
+    config.train.update(steps=1634, batch_size=32, checkpoint_every=500, export_dtype="float16")
     return config
