@@ -71,5 +71,5 @@ class Command(argparse_flags.ArgumentParser):
         if jax.config.values["jax_compilation_cache_dir"] is None:
             cache = platformdirs.user_cache_path("retint") / "compiled"
             jax.config.update("jax_compilation_cache_dir", str(cache))
-            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         app.run(self.execute, flags_parser=lambda argv: self.parse(argv[1:]))

@@ -59,19 +59,16 @@ def _winograd_gradients(
     x, kernel = inputs
     depth = kernel.shape[-1]
 
-    def add(sums: Array, pictures: tuple[Maps, Maps]) -> tuple[Array, None]:
-        upper, lower = (
-            pictures[1].reshape(-1, 2, dilation * gradient.shape[2], depth).swapaxes(0, 1)
-        )
+    def add(sums: Array, pictures: tuple[Maps, Array]) -> tuple[Array, None]:
+        picture, (upper, lower) = pictures
         mixes = [upper, upper + lower, upper - lower, -lower]
-        rows = _row_pairs(pictures[0], dilation, padded)
-        terms = [
-            products.rounded_product(mix.reshape(-1, depth).T, row)
-            for mix, row in zip(mixes, rows, strict=True)
-        ]
-        return sums + jnp.stack(terms), None
+        pairs = zip(mixes, _row_pairs(picture, dilation, padded), strict=True)
+        return sums + jnp.stack([products.rounded_product(*pair) for pair in pairs]), None
 
-    (a, b, c, d), _ = jax.lax.scan(add, jnp.zeros((4, depth, 3 * x.shape[-1])), (x, gradient))
+    # Transposed outside the loop, or XLA folds that into the products and takes a slower kernel.
+    rows = gradient.reshape(len(x), -1, 2, dilation * gradient.shape[2], depth)
+    rows = rows.transpose(0, 2, 4, 1, 3).reshape(len(x), 2, depth, -1)
+    (a, b, c, d), _ = jax.lax.scan(add, jnp.zeros((4, depth, 3 * x.shape[-1])), (x, rows))
     of_kernel = jnp.stack([a + (b + c) / 2, (b - c) / 2, (b + c) / 2 + d]).swapaxes(1, 2)
     margin = (0, 0) if padded else (dilation, dilation)
     gradient = jnp.pad(gradient, ((0, 0), margin, margin, (0, 0)))
