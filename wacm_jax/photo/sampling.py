@@ -20,6 +20,8 @@ from wacm_jax.sampling import anneal, gaussian
 
 _WARM = np.array([-0.75, 0.66], np.float32)
 """The direction of sepia in Cb and Cr."""
+_SKIN = np.array([-0.56, 0.83], np.float32)
+_SKIN_SPREAD = 0.25  # radians
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,13 @@ class Recipe:
     gain: float
     wash: float
     ceiling: float
+    skin_ceiling: float
     variety: float
-    cast: float
 
     def __post_init__(self) -> None:
-        if self.steps < 2 or not 0 < self.sigma_min < self.sigma_max or self.ceiling <= 0:
-            raise RetintError("draw needs steps ≥ 2, 0 < sigma_min < sigma_max and ceiling > 0")
+        ceiling = min(self.ceiling, self.skin_ceiling)
+        if self.steps < 2 or not 0 < self.sigma_min < self.sigma_max or ceiling <= 0:
+            raise RetintError("draw needs steps ≥ 2, 0 < sigma_min < sigma_max and ceilings > 0")
 
 
 def enliven(median: Chroma, recipe: Recipe) -> Chroma:
@@ -46,8 +49,12 @@ def enliven(median: Chroma, recipe: Recipe) -> Chroma:
     chroma = haar.inverse(median)
     warmth = jnp.maximum((chroma.mean((0, 1)) * _WARM).sum(), 0)
     chroma = recipe.gain * (chroma - recipe.wash * warmth * _WARM)
-    strength = jnp.square(chroma / recipe.ceiling).sum(-1, keepdims=True)
-    return haar.transform(chroma * jax.lax.rsqrt(1 + strength))
+    strength = jnp.square(chroma).sum(-1, keepdims=True)
+    # The network does not hedge on skin, so the full gain would make it sunburnt.
+    cosine = (chroma * _SKIN).sum(-1, keepdims=True) * jax.lax.rsqrt(strength + 1e-6)
+    is_skin = jnp.exp((cosine - 1) / _SKIN_SPREAD**2)
+    damping = (1 - is_skin) / recipe.ceiling**2 + is_skin / recipe.skin_ceiling**2
+    return haar.transform(chroma * jax.lax.rsqrt(1 + strength * damping))
 
 
 def draw(
@@ -61,7 +68,7 @@ def draw(
     sigmas = np.geomspace(recipe.sigma_max, recipe.sigma_min, recipe.steps)
     # The denoiser corrects the median that it is given, so hints still get their own colour.
     context = context._replace(median=enliven(context.median, recipe))
-    shift = jnp.array([recipe.variety, recipe.cast])
+    shift = jnp.array([recipe.variety, 0])
     guides = guides._replace(style=style_guide(context.style + shift, shift != 0))
     denoise = jax.vmap(partial(model.denoise, weights), (0, 0, None, None))
 
