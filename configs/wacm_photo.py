@@ -36,5 +36,5 @@ def get_config() -> ConfigDict:
         weight_decay=0.1,
         clip_norm=1.0,
     )
-    config.train.update(steps=7000, batch_size=16, checkpoint_every=250, export_dtype="float16")
+    config.train.update(steps=3750, batch_size=16, checkpoint_every=250, export_dtype="float16")
     return config
