@@ -12,7 +12,7 @@ from retint.errors import RetintError
 from retint.methods import Keys, Weights
 from wacm_jax import haar, schedules
 from wacm_jax.layers import Level, Maps
-from wacm_jax.photo.guides import style_guide
+from wacm_jax.photo.guides import style_guide, style_of
 from wacm_jax.photo.model import PhotoModel
 from wacm_jax.photo.networks import Chroma, Context, Guides
 from wacm_jax.projections import hint_consistency
@@ -22,6 +22,8 @@ _WARM = np.array([-0.75, 0.66], np.float32)
 """The direction of sepia in Cb and Cr."""
 _SKIN = np.array([-0.56, 0.83], np.float32)
 _SKIN_SPREAD = 0.25  # radians
+_MOST_SHORTFALL = 3
+_SHORTFALL_POWER = 0.7
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Recipe:
     temperature: float
     gain: float
     wash: float
+    chill: float
     ceiling: float
     skin_ceiling: float
     variety: float
@@ -44,11 +47,17 @@ class Recipe:
             raise RetintError("draw needs steps ≥ 2, 0 < sigma_min < sigma_max and ceilings > 0")
 
 
-def enliven(median: Chroma, recipe: Recipe) -> Chroma:
-    """Each pixel's likeliest colour makes a duller and browner picture than any real one."""
+def enliven(median: Chroma, expected: Float[Array, "2"], recipe: Recipe) -> Chroma:
+    """Each pixel's likeliest colour makes a duller and browner picture than any real one.
+
+    It is the duller the more the network doubts, which shows against the `expected` style.
+    """
     chroma = haar.inverse(median)
+    shortfall = jnp.minimum(jnp.exp(expected[0] - style_of(chroma)[0]), _MOST_SHORTFALL)
     warmth = jnp.maximum((chroma.mean((0, 1)) * _WARM).sum(), 0)
-    chroma = recipe.gain * (chroma - recipe.wash * warmth * _WARM)
+    chroma -= recipe.wash * warmth * _WARM
+    chroma -= recipe.chill * jnp.minimum((chroma * _WARM).sum(-1, keepdims=True), 0) * _WARM
+    chroma *= recipe.gain * shortfall**_SHORTFALL_POWER
     strength = jnp.square(chroma).sum(-1, keepdims=True)
     # The network does not hedge on skin, so the full gain would make it sunburnt.
     cosine = (chroma * _SKIN).sum(-1, keepdims=True) * jax.lax.rsqrt(strength + 1e-6)
@@ -67,7 +76,7 @@ def draw(
 ) -> Float[Array, "n y x 2"]:
     sigmas = np.geomspace(recipe.sigma_max, recipe.sigma_min, recipe.steps)
     # The denoiser corrects the median that it is given, so hints still get their own colour.
-    context = context._replace(median=enliven(context.median, recipe))
+    context = context._replace(median=enliven(context.median, context.style, recipe))
     shift = jnp.array([recipe.variety, 0])
     guides = guides._replace(style=style_guide(context.style + shift, shift != 0))
     denoise = jax.vmap(partial(model.denoise, weights), (0, 0, None, None))
