@@ -11,7 +11,7 @@ from benchmarks.timing import Race, Work
 
 BATCH = 8
 GFLOP_PER_CALL = 79.4
-FAST_CALLS = 24
+FAST_CALLS = 25
 
 
 def random_model() -> Any:

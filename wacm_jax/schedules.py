@@ -10,7 +10,8 @@ from jaxtyping import Array, Float
 Column = Float[Array | np.ndarray, "*steps"] | float
 Sigmas = Float[np.ndarray, " levels"]
 
-MIXING_STEPS = 14
+MIXING_STEPS = (7, 3, 3, 2)
+"""At the first levels."""
 
 
 class Step(NamedTuple):
@@ -65,12 +66,19 @@ def descent(sigmas: Sigmas) -> list[Step]:
 
 
 def fast(sigmas: Sigmas) -> Step:
-    """Mix at the top level in a few long Langevin steps, then descend.
+    """Descend, with a few long Langevin steps at each of the top levels.
 
     A photo's overall colour spreads far wider than σ₁, so a descent from plain noise stays grey.
-    Steps of σ₁² cover in 14 calls the time that Algorithm 1 spends there in 100. Plain Langevin
-    would double the noise's variance at that length; averaging consecutive noises (Leimkuhler and
-    Matthews 2013) leaves a Gaussian's distribution exact.
+    The steps at the next levels mend the blotches that a trained score leaves at the first. Plain
+    Langevin would double the noise's variance with steps of σ²; averaging consecutive noises
+    (Leimkuhler and Matthews 2013) leaves a Gaussian's distribution exact.
     """
-    half = sigmas[0] / np.sqrt(2)
-    return table([Step(0, sigmas[0] ** 2, half, half)] * MIXING_STEPS + descent(sigmas))
+    rows = []
+    for level, down in enumerate(descent(sigmas)):
+        if level < len(MIXING_STEPS):
+            half = sigmas[level] / np.sqrt(2)
+            rows += [Step(level, down.drift, half, half)] * MIXING_STEPS[level]
+            # The last estimate is no longer on this one's path.
+            down = down._replace(momentum=0.0)
+        rows.append(down)
+    return table(rows)

@@ -59,8 +59,8 @@ def test_samplers_recover_the_posterior(langevin, mix):
 @SAMPLERS
 def test_samplers_reach_an_overall_colour_that_spreads_wider_than_the_noise(langevin):
     tint = 0.2  # 3.2 in the coefficients, against σ₁ = 1
-    grey = np.full((128, 16, 16), 0.5, np.float32)
-    samples = np.array(draw(gaussian_score(tint), MODEL, grey, keys(128), MEAN, langevin))
+    grey = np.full((128 if langevin else 1024, 16, 16), 0.5, np.float32)
+    samples = np.array(draw(gaussian_score(tint), MODEL, grey, keys(len(grey)), MEAN, langevin))
     red_less_blue = (samples[..., 0] - samples[..., 2]).mean((1, 2))
     assert red_less_blue.std() == pytest.approx(np.sqrt(2) * tint, rel=0.2)
 
