@@ -40,7 +40,7 @@ def test_a_trajectory_ends_in_the_sample(tiny_wacm, photo):
     estimates = figures.trajectory(model, photo, Options())
     last = ScoreModel.from_config(model.config).decode(estimates[-1:])[0].clip(0, 1)
     sample = Colorizer(model).colorize(grey_input(photo, Options().mix), raw=True)
-    assert len(estimates) == 24
+    assert len(estimates) == 25
     np.testing.assert_allclose(255 * last, sample, atol=1)
 
 
