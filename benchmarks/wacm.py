@@ -11,7 +11,6 @@ from benchmarks.timing import Race, Work
 
 BATCH = 8
 GFLOP_PER_CALL = 79.4
-FAST_CALLS = 25
 
 
 def random_model() -> Any:
@@ -104,7 +103,12 @@ def peer(stored: Path, batch: int, training: bool) -> Work:
 def races(scratch: Path) -> Iterator[Race]:
     from flax.traverse_util import flatten_dict
 
-    np.savez(stored := scratch / "wacm.npz", **flatten_dict(random_model().weights, sep="."))
+    from wacm_jax import schedules
+    from wacm_jax.score import ScoreModel
+
+    model = random_model()
+    calls = np.size(schedules.fast(ScoreModel.from_config(model.config).sigmas).level)
+    np.savez(stored := scratch / "wacm.npz", **flatten_dict(model.weights, sep="."))
     for batch, repeats in ((1, 11), (BATCH, 3)):
         sides = partial(our_call, batch), partial(peer, stored, batch, False)
         yield Race(f"wacm: one call, batch {batch}", *sides, batch * GFLOP_PER_CALL, repeats)
@@ -119,7 +123,7 @@ def races(scratch: Path) -> Iterator[Race]:
         "wacm: colourisation, beside 1,000 calls",
         our_colourisation,
         partial(peer, stored, 1, False),
-        FAST_CALLS * GFLOP_PER_CALL,
+        calls * GFLOP_PER_CALL,
         repeats=3,
         peer_runs=1000,
     )

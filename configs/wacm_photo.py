@@ -23,15 +23,12 @@ def get_config() -> ConfigDict:
             "sigma_max": 300.0,
         }
     )
+    grading = {"wash": 0.45, "chill": 0.22, "ceiling": 8.0, "skin_ceiling": 2.5}
     config.draw = ConfigDict({"grid": 20, "best": {}, "alternatives": {}})
     config.draw.best.update(steps=2, sigma_max=60.0, sigma_min=10.0, temperature=0.0)
-    config.draw.best.update(
-        gain=1.47, wash=0.45, chill=0.22, ceiling=8.0, skin_ceiling=2.5, variety=0.0
-    )
+    config.draw.best.update(grading, gain=1.47, variety=0.0)
     config.draw.alternatives.update(steps=3, sigma_max=100.0, sigma_min=3.0, temperature=0.85)
-    config.draw.alternatives.update(
-        gain=1.4, wash=0.45, chill=0.22, ceiling=8.0, skin_ceiling=2.5, variety=0.3
-    )
+    config.draw.alternatives.update(grading, gain=1.4, variety=0.3)
     config.optimiser.update(
         learning_rate=8e-4,
         warmup_steps=50,
