@@ -19,7 +19,7 @@ import jax
 import numpy as np
 from tensorboardX.record_writer import RecordWriter
 
-from retint.images import find_images
+from retint.files.images import find_images
 from retint.training.config import load_config
 from retint.training.data import Dataset
 from retint.training.loop import train

@@ -5,7 +5,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from retint.convolution import conv_general_dilated
+from retint.compute.convolution import conv_general_dilated
 
 kernel_init = nn.initializers.variance_scaling(2, "fan_out", "normal")
 

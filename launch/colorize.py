@@ -15,8 +15,8 @@ from retint.atomic import discard_drafts
 from retint.batch.plan import Plan, make_plan
 from retint.batch.run import Batch, Status
 from retint.colorizer import MAX_SAMPLES
+from retint.files.images import read_pixels, read_rgb8
 from retint.files.names import identity, shown
-from retint.images import read_pixels, read_rgb8
 from retint.model_folder import DEFAULT_MODEL
 from retint.steering import parse_hint
 

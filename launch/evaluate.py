@@ -6,12 +6,13 @@ import sys
 from pathlib import Path
 
 from launch.command import Command, model_options
-from retint import Colorizer, evaluation
+from retint import Colorizer
 from retint.atomic import refuse_existing
+from retint.evaluation import scoring
+from retint.evaluation.report import as_json, figures_table, write_report
+from retint.files.images import find_images
 from retint.files.names import shown
-from retint.images import find_images
 from retint.model_folder import DEFAULT_MODEL
-from retint.report import as_json, figures_table, write_report
 
 
 def main(flags: argparse.Namespace) -> None:
@@ -22,12 +23,12 @@ def main(flags: argparse.Namespace) -> None:
     colorizers = [Colorizer.load(name) for name in names]
     reports = {}
     for folder in flags.outputs:
-        report = evaluation.evaluate_outputs(flags.folder, folder, options.mix, flags.paper)
+        report = scoring.evaluate_outputs(flags.folder, folder, options.mix, flags.paper)
         reports[f"{shown(folder)}/"] = report
     for colorizer in colorizers:
-        count = evaluation.sample_count(colorizer, flags.samples, flags.paper)
-        photos = evaluation.read_truths(paths, flags.paper)
-        reports[shown(colorizer.name)] = evaluation.evaluate(colorizer, photos, count, options)
+        count = scoring.sample_count(colorizer, flags.samples, flags.paper)
+        photos = scoring.read_truths(paths, flags.paper)
+        reports[shown(colorizer.name)] = scoring.evaluate(colorizer, photos, count, options)
     print(figures_table(reports), file=sys.stderr)
     for name, report in reports.items():
         print(json.dumps(as_json(name, report)))

@@ -5,11 +5,12 @@ import json
 from pathlib import Path
 
 from launch.command import Command, model_options
-from retint import Colorizer, figures
-from retint.evaluation import PAPER_SAMPLES, read_truths
-from retint.images import find_images, read_rgb8
+from retint import Colorizer
+from retint.evaluation import figures
+from retint.evaluation.report import as_json
+from retint.evaluation.scoring import PAPER_SAMPLES, read_truths
+from retint.files.images import find_images, read_rgb8
 from retint.model_folder import DEFAULT_MODEL
-from retint.report import as_json
 from wacm_jax.figures import histogram_figure, trajectory_figure
 from wacm_jax.score import load_wacm
 from wacm_jax.sweep import DEFAULT_RANGES, parse_range, sweep, sweep_figure

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from launch.command import Command
-from retint.study import key_path, make_study
+from retint.evaluation.study import key_path, make_study
 
 
 def main(flags: argparse.Namespace) -> None:

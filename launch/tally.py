@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from launch.command import Command
-from retint.report import as_table
-from retint.study import tally
+from retint.evaluation.report import as_table
+from retint.evaluation.study import tally
 
 
 def main(flags: argparse.Namespace) -> None:

@@ -17,7 +17,7 @@ from numpy.typing import DTypeLike
 
 from retint.arrays import Shape, white
 from retint.color import Mix, compose_planes, to_chroma
-from retint.tracing import stored_jit
+from retint.compute.tracing import stored_jit
 
 Field = Float[Array, "4 y x"]
 """The slopes of Cb and Cr against grey, then their offsets."""

@@ -6,9 +6,9 @@ import jax
 import numpy as np
 from jaxtyping import Float, Int, UInt32
 
+from retint.compute.tracing import stored_jit
 from retint.errors import RetintError
 from retint.methods import Keys
-from retint.tracing import stored_jit
 
 
 def _fingerprint(grey: Float[np.ndarray, "h w"]) -> int:

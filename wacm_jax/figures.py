@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from retint.arrays import resize
 from retint.colorizer import Colorizer, Options
 from retint.errors import RetintError
-from retint.evaluation import Photo, grey_input
-from retint.figures import panels, show_pictures
+from retint.evaluation.figures import panels, show_pictures
+from retint.evaluation.scoring import Photo, grey_input
 from retint.methods import Weights
 from retint.model_folder import Model
 from retint.seeds import photo_keys

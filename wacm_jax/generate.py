@@ -9,9 +9,9 @@ from tqdm import tqdm
 
 from retint.arrays import from_unit
 from retint.atomic import refuse_existing
-from retint.devices import open_stations, spread
+from retint.compute.devices import open_stations, spread
 from retint.errors import RetintError
-from retint.images import write_pixels
+from retint.files.images import write_pixels
 from retint.methods import Request
 from retint.seeds import sample_keys
 from wacm_jax.predictor import ScorePredictor

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, Key
 
-from retint.convolution import conv_general_dilated
+from retint.compute.convolution import conv_general_dilated
 
 Maps = Float[Array, "n h w c"]
 Level = Int[Array, " n"]

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from retint.colorizer import Colorizer, Options
 from retint.errors import RetintError
-from retint.evaluation import Photo, Report, evaluate
-from retint.figures import panels, show_pictures
+from retint.evaluation.figures import panels, show_pictures
+from retint.evaluation.scoring import Photo, Report, evaluate
 from retint.model_folder import Model
 
 Ranges = Mapping[str, Sequence[float]]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from retint.errors import RetintError
 from retint.files.decoding import check_header, pages
-from retint.files.encoding import WRITABLE
+from retint.files.encoding import writable_name
 from retint.files.names import Identity, format_of, identity, shown, walk
 
 
@@ -44,13 +44,6 @@ class _Found:
     mirror: Path
     """Its place in the output folder, under its own name."""
     from_folder: bool
-
-
-def writable_name(path: Path, suffix: str | None = None) -> Path:
-    """The name with the suffix asked for, or its own, or PNG's if that cannot be written."""
-    stem = path.stem if format_of(path) else path.name
-    wanted = path.with_name(stem + suffix) if suffix else path
-    return wanted if format_of(wanted) in WRITABLE else path.with_name(f"{stem}.png")
 
 
 def _suffix(extension: str | None) -> str | None:

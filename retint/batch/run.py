@@ -10,17 +10,17 @@ from pathlib import Path
 import jax
 import pyvips
 
+from retint import record
 from retint.atomic import discard_drafts
-from retint.batch import record
 from retint.batch.plan import Job, Plan
+from retint.batch.toning import is_in_colour
 from retint.colorizer import Colorizer, Options
-from retint.devices import Station, open_stations
+from retint.compute.devices import Station, open_stations
 from retint.errors import RetintError, first_line
 from retint.files.decoding import reading
 from retint.files.encoding import check_fits, write_image
 from retint.files.names import identity, shown
 from retint.photo import Photo, read_photo
-from retint.toning import is_in_colour
 
 _MOST_CODEC_THREADS = 6  # each holds a photo in memory
 

@@ -28,13 +28,19 @@ _SAVERS: dict[str, tuple[str, dict[str, Any]]] = {
         {"compression": "av1", "Q": 90, "subsample_mode": "off", "effort": 1},
     ),
 }
-WRITABLE = frozenset(_SAVERS)
 
 _LONGEST_SIDE = {"jpeg": 65500, "webp": 16383, "avif": 16384}
 _CLASSIC_TIFF_BYTES = 4_000_000_000
 _JPEG_SEGMENT_BYTES = 60_000
 _UNSTATED_DPI = (72.0, 72.0)
 _SRGB = 1
+
+
+def writable_name(path: Path, suffix: str | None = None) -> Path:
+    """The name with the suffix asked for, or its own, or PNG's if that cannot be written."""
+    stem = path.stem if format_of(path) else path.name
+    wanted = path.with_name(stem + suffix) if suffix else path
+    return wanted if format_of(wanted) in _SAVERS else path.with_name(f"{stem}.png")
 
 
 def check_fits(path: Path, shape: Shape) -> None:

@@ -18,9 +18,9 @@ from jaxtyping import Int, UInt8
 from retint.arrays import from_unit, resize
 from retint.color import LUMA
 from retint.errors import RetintError
-from retint.images import read_rgb8
+from retint.evaluation.metrics import is_monochrome
+from retint.files.images import read_rgb8
 from retint.methods import Config, Pictures
-from retint.metrics import is_monochrome
 from retint.training.sources import open_source
 
 Picture = UInt8[np.ndarray, "size size 3"]

@@ -10,7 +10,7 @@ from jaxtyping import PyTree
 
 from retint.colorizer import Colorizer, Options
 from retint.errors import RetintError
-from retint.evaluation import evaluate, grey_input
+from retint.evaluation.scoring import evaluate, grey_input
 from retint.methods import Config, Trainer
 from retint.model_folder import Model, save_model
 from retint.training.checkpoints import Progress

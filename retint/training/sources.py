@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from retint.errors import RetintError, first_line
-from retint.images import find_images
+from retint.files.images import find_images
 from retint.methods import Config
 from retint.training.tfrecord import TFRecords
 

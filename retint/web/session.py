@@ -10,15 +10,14 @@ import pyvips
 from jaxtyping import Array, Float
 from PIL import Image, ImageDraw
 
+from retint import record
 from retint.arrays import Shape, from_unit, to_unit
-from retint.batch import record
-from retint.batch.plan import writable_name
 from retint.colorizer import Colorizer, Options
 from retint.errors import RetintError
 from retint.files.decoding import pages
-from retint.files.encoding import without_alpha, write_image
+from retint.files.encoding import without_alpha, writable_name, write_image
+from retint.files.images import read_rgb8
 from retint.files.strips import whole
-from retint.images import read_rgb8
 from retint.photo import read_photo
 
 ALTERNATIVES = 4

@@ -17,7 +17,7 @@ from capsnet_jax.trainer import CapsuleTrainer
 from retint import Colorizer
 from retint.color import to_grey
 from retint.errors import RetintError
-from retint.metrics import psnr
+from retint.evaluation.metrics import psnr
 from retint.training.checkpoints import Checkpoints
 from retint.training.config import load_config
 from retint.training.loop import train

@@ -7,7 +7,7 @@ from PIL import Image
 
 from retint import Colorizer
 from retint.colorizer import Options
-from retint.evaluation import grey_input
+from retint.evaluation.scoring import grey_input
 from retint.model_folder import load_model
 from wacm_jax import figures, predictor
 from wacm_jax.score import ScoreModel

@@ -19,8 +19,8 @@ from playwright.sync_api import expect
 
 from launch.serve import command
 from retint import Colorizer
-from retint.batch.record import read_record
 from retint.color import to_chroma
+from retint.record import read_record
 from tests.scans import colour_scene, files_under, save, scene, start, tint_colorizer
 
 PATIENCE = 60

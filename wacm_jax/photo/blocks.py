@@ -5,7 +5,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from retint.products import dot_general
+from retint.compute.products import dot_general
 
 Grid = Float[Array, "h w c"]
 Tokens = Float[Array, "tokens c"]

@@ -9,9 +9,9 @@ from jaxtyping import Array, Float
 
 from retint.arrays import Shape
 from retint.color import Mix, compose, to_chroma, to_grey
+from retint.compute.products import as_factor
+from retint.compute.tracing import stored_jit
 from retint.methods import Config, Keys, Request, Weights
-from retint.products import as_factor
-from retint.tracing import stored_jit
 from wacm_jax.photo.encoder import PATCH, adapted
 from wacm_jax.photo.guides import Descriptors, descriptors, hint_tensor, match
 from wacm_jax.photo.model import Grey, PhotoModel, no_guides, shrink

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from retint.images import read_rgb8
+from retint.files.images import read_rgb8
 
 SCRIPT = """
 import json, sys
@@ -17,8 +17,8 @@ from pathlib import Path
 import jax
 from retint import Colorizer
 from retint.colorizer import Options
-from retint.evaluation import evaluate, read_truths
-from retint.images import find_images
+from retint.evaluation.scoring import evaluate, read_truths
+from retint.files.images import find_images
 from wacm_jax import predictor
 from wacm_jax.generate import generate
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from jax.sharding import AbstractMesh, AxisType
 
-from retint import products
 from retint.color import LUMA
+from retint.compute import products
 from retint.methods import make_trainer
 from retint.training.config import load_config
 from retint.training.dry_run import constants_without_data, dry_run

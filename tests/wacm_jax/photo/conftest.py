@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from retint import Colorizer, RetintError
-from retint.images import read_rgb8
+from retint.files.images import read_rgb8
 from wacm_jax.photo.pretrained import encoder_file
 
 EXAMPLES = Path(__file__).parents[3] / "examples"

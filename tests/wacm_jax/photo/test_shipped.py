@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from retint.color import LUMA, to_chroma, to_grey
-from retint.evaluation import grey_input
-from retint.metrics import diversity, psnr
+from retint.evaluation.metrics import diversity, psnr
+from retint.evaluation.scoring import grey_input
 from wacm_jax.photo import predictor
 
 FACE, SUIT = np.s_[105:135, 205:245], np.s_[300:330, 110:170]

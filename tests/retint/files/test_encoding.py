@@ -18,8 +18,8 @@ from retint.atomic import discard_drafts, replacing
 from retint.color import LUMA
 from retint.files import encoding
 from retint.files.encoding import write_image
+from retint.files.images import read_pixels, write_pixels
 from retint.files.metadata import Metadata
-from retint.images import read_pixels, write_pixels
 from retint.photo import read_photo
 from tests.scans import colour_scene, files_under, gap, load, save, scene
 

@@ -13,8 +13,8 @@ import flax
 import jax
 from jax import export
 
-from retint import products
 from retint.atomic import replacing
+from retint.compute import products
 
 Result = TypeVar("Result")
 

@@ -11,11 +11,11 @@ from tqdm import tqdm
 
 from retint.color import Mix, to_grey
 from retint.colorizer import Colorizer, Options
-from retint.devices import open_stations, spread
+from retint.compute.devices import open_stations, spread
 from retint.errors import RetintError
+from retint.evaluation.metrics import SSIM_WINDOW, Scoreboard, is_monochrome
+from retint.files.images import find_images, read_rgb8
 from retint.files.names import shown
-from retint.images import find_images, read_rgb8
-from retint.metrics import SSIM_WINDOW, Scoreboard, is_monochrome
 
 PAPER_SIZE = 128
 PAPER_SAMPLES = 12

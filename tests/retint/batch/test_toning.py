@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 from skimage import data
 
-from retint.toning import is_in_colour
+from retint.batch.toning import is_in_colour
 
 # The colours of black, mid-grey and white.
 TONES = {

@@ -16,7 +16,7 @@ from PIL.ExifTags import Base as Tag
 
 from retint import RetintError
 from retint.files.decoding import pages
-from retint.images import find_images, read_pixels, read_rgb8, write_pixels
+from retint.files.images import find_images, read_pixels, read_rgb8, write_pixels
 from tests.scans import colour_scene, files_under, gap, load, save, scene
 
 GREY, GREY16, RGB = scene(), scene(dtype=np.uint16), colour_scene()

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from retint import products
+from retint.compute import products
 
 Maps = Float[Array, "*n h w c"]
 Kernel = Float[Array, "3 3 c d"]

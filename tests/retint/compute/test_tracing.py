@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from retint.tracing import stored_jit
+from retint.compute.tracing import stored_jit
 
 TRACED = []
 

@@ -5,10 +5,10 @@ from html import escape
 from pathlib import Path
 
 from retint.color import Mix
-from retint.evaluation import Report, grey_input
+from retint.evaluation.pages import fitted_size, picture_address, write_page
+from retint.evaluation.scoring import Report, grey_input
+from retint.files.images import find_images, read_rgb8
 from retint.files.names import shown
-from retint.images import find_images, read_rgb8
-from retint.pages import fitted_size, picture_address, write_page
 
 Reports = Mapping[str, Report]
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from retint.atomic import refuse_existing, replacing
 from retint.errors import RetintError, first_line
+from retint.evaluation.pages import fitted_size, picture_address, write_page
+from retint.files.images import find_images, read_rgb8
 from retint.files.names import shown
-from retint.images import find_images, read_rgb8
-from retint.pages import fitted_size, picture_address, write_page
 
 _PICTURE_SIDE = 512
 
@@ -52,7 +52,7 @@ def make_study(folders: Sequence[Path], page: Path, photos: int, overwrite: bool
     data = f"<script>const study = {json.dumps(study | {'pictures': pictures})};</script>\n"
     with replacing(key_path(page)) as draft:
         draft.write_text(json.dumps(key) + "\n")
-        body = files("retint").joinpath("study.html").read_text("utf-8")
+        body = files("retint.evaluation").joinpath("study.html").read_text("utf-8")
         write_page(page, "Which looks more natural?", data + body)
     return len(pairs)
 

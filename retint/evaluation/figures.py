@@ -13,8 +13,8 @@ from retint.arrays import from_unit, resize
 from retint.atomic import refuse_existing, replacing
 from retint.colorizer import Colorizer, Options
 from retint.errors import RetintError
-from retint.evaluation import grey_input
-from retint.pages import fitted_size
+from retint.evaluation.pages import fitted_size
+from retint.evaluation.scoring import grey_input
 
 _PANEL_INCHES = 2.4
 _SHEET_COLUMNS = 4

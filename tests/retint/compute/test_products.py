@@ -3,7 +3,7 @@ import jax
 import numpy as np
 import pytest
 
-from retint import convolution, products
+from retint.compute import convolution, products
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ import pytest
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from retint.color import LUMA
-from retint.metrics import (
+from retint.evaluation.metrics import (
     Scoreboard,
     colourfulness,
     diversity,

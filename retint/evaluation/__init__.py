@@ -1,0 +1,1 @@
+"""Judging results: metrics, reports, figures and studies with people."""
