@@ -9,6 +9,7 @@ from jaxtyping import Array, Float, Key, UInt8
 from capsnet_jax.generator import OUTPUT_STRIDE
 from capsnet_jax.lab import lightness, rgb_to_lab
 from retint.color import to_grey
+from retint.compute.pooling import block_mean
 from retint.methods import Config, Keys, Pictures
 from retint.training.augment import random_crop, random_flip
 
@@ -16,13 +17,6 @@ from retint.training.augment import random_crop, random_flip
 class Examples(NamedTuple):
     lightness: Float[Array, "n h w"]
     ab: Float[Array, "n y x 2"]
-
-
-def shrink(x: Float[Array, "n h w c"]) -> Float[Array, "n y x c"]:
-    """To the size of the network's output."""
-    n, height, width, channels = x.shape
-    rows, columns = height // OUTPUT_STRIDE, width // OUTPUT_STRIDE
-    return x.reshape(n, rows, OUTPUT_STRIDE, columns, OUTPUT_STRIDE, channels).mean((2, 4))
 
 
 def make_examples(pictures: Pictures, keys: Keys, size: int, augment: Config) -> Examples:
@@ -39,4 +33,4 @@ def make_examples(pictures: Pictures, keys: Keys, size: int, augment: Config) ->
         return rgb, jnp.clip(to_grey(rgb) + grain * jax.random.normal(noise, (size, size)), 0, 1)
 
     rgb, grey = jax.vmap(vary)(pictures, keys)
-    return Examples(lightness(grey), rgb_to_lab(shrink(rgb))[..., 1:])
+    return Examples(lightness(grey), rgb_to_lab(block_mean(rgb, OUTPUT_STRIDE))[..., 1:])

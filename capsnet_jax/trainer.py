@@ -13,8 +13,9 @@ from jaxtyping import Array, Float, Key
 from capsnet_jax import losses
 from capsnet_jax.bins import BINS, Decoder, PerBin, annealed_mean, class_weights, soft_encode
 from capsnet_jax.discriminator import PatchGAN
-from capsnet_jax.examples import Examples, make_examples, shrink
+from capsnet_jax.examples import Examples, make_examples
 from capsnet_jax.generator import OUTPUT_STRIDE, Architecture, UCapsNet
+from retint.compute.pooling import block_mean
 from retint.errors import RetintError
 from retint.methods import Config, Keys, Metrics, Pictures, Weights
 from retint.training.optimiser import Learner, Optimiser, mean_gradient, starting_weights
@@ -146,7 +147,7 @@ class CapsuleTrainer:
             lambda key: jax.random.normal(jax.random.fold_in(key, 1), (2, *ab.shape[1:]))
         )(keys)
         real, fake = examples.ab + noise[:, 0], ab + noise[:, 1]
-        lightness = shrink(examples.lightness[..., None])[..., 0]
+        lightness = block_mean(examples.lightness[..., None], OUTPUT_STRIDE)[..., 0]
         _, fooled = self.discriminator.judge(stop_gradient(params), lightness, real, fake)
         verdicts = self.discriminator.judge(params, lightness, real, stop_gradient(fake))
         return {

@@ -1,8 +1,11 @@
 """WACM as released: the settings that made the paper's results."""
 
+from dataclasses import asdict
+
 from ml_collections import ConfigDict
 
 from configs._defaults import defaults
+from wacm_jax.schedules import Langevin
 
 
 def wacm(dataset: str = "") -> ConfigDict:
@@ -16,14 +19,5 @@ def wacm(dataset: str = "") -> ConfigDict:
         wavelet="haar",  # or dbN, symN, coifN; "none" learns the prior on the pixels
         divided=False,  # one network for the approximation band and another for the details
     )
-    # The paper's text has step_size 0.78e-5 (its ε/2) with the same data_gain, and a
-    # learning rate of 5e-3.
-    config.langevin = ConfigDict(
-        {
-            "steps_per_level": 100,
-            "step_size": 1.5574e-5,
-            "data_gain": 0.15574,
-            "structure_gain": 1.0,
-        }
-    )
+    config.langevin = ConfigDict(asdict(Langevin()))
     return config

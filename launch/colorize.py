@@ -14,7 +14,7 @@ from retint import Colorizer, RetintError
 from retint.atomic import discard_drafts
 from retint.batch.plan import Plan, make_plan
 from retint.batch.run import Batch, Status
-from retint.colorizer import MAX_SAMPLES
+from retint.colorizer import check_count
 from retint.files.images import read_pixels, read_rgb8
 from retint.files.names import identity, shown
 from retint.model_folder import DEFAULT_MODEL
@@ -50,8 +50,7 @@ def _follow(batch: Batch) -> Counter[Status]:
 
 
 def main(flags: argparse.Namespace) -> int:
-    if flags.samples is not None and not 1 <= flags.samples <= MAX_SAMPLES:
-        raise RetintError(f"--samples must be from 1 to {MAX_SAMPLES}, not {flags.samples}")
+    check_count(flags.samples)
     count = None if flags.samples == 1 else flags.samples
     options = dataclasses.replace(
         model_options(flags),

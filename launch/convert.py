@@ -4,15 +4,14 @@ import argparse
 from pathlib import Path
 
 from launch.command import Command
-from retint.errors import RetintError
+from retint.atomic import refuse_existing
 from retint.model_folder import DESCRIPTION, WEIGHTS, save_model
 from wacm_jax.convert import convert
 from wacm_jax.score import SCALINGS
 
 
 def main(flags: argparse.Namespace) -> None:
-    if not flags.overwrite and any((flags.out / name).exists() for name in (DESCRIPTION, WEIGHTS)):
-        raise RetintError(f"{flags.out} already holds a model; --overwrite replaces it")
+    refuse_existing([flags.out / DESCRIPTION, flags.out / WEIGHTS], flags.overwrite)
     save_model(flags.out, convert(flags.checkpoint, flags.size, flags.scaling))
     print(f"The model is in {flags.out}")
 

@@ -12,7 +12,7 @@ from retint.evaluation.scoring import PAPER_SAMPLES, read_truths
 from retint.files.images import find_images, read_rgb8
 from retint.model_folder import DEFAULT_MODEL
 from wacm_jax.figures import histogram_figure, trajectory_figure
-from wacm_jax.score import load_wacm
+from wacm_jax.score import SHIPPED_MODEL, load_wacm
 from wacm_jax.sweep import DEFAULT_RANGES, parse_range, sweep, sweep_figure
 
 
@@ -25,7 +25,7 @@ def main(flags: argparse.Namespace) -> None:
         count = PAPER_SAMPLES if flags.samples is None else flags.samples
         figure = figures.alternatives_sheet(colorizer, read_rgb8(paths[0]), count, options)
     else:
-        model = load_wacm(flags.model or "wacm-small")
+        model = load_wacm(flags.model or SHIPPED_MODEL)
         if flags.kind == "trajectory":
             figure = trajectory_figure(model, read_rgb8(paths[0]), options)
         elif flags.kind == "histograms":
@@ -44,7 +44,9 @@ command = Command("figure", __doc__, main)
 command.add_argument("kind", choices=("alternatives", "trajectory", "histograms", "sweep"))
 command.add_argument("input", type=Path, metavar="INPUT", help="a photo, or a folder of them")
 command.add_argument("-o", "--out", type=Path, required=True, metavar="FILE")
-command.add_argument("--model", help=f"default: wacm-small, and {DEFAULT_MODEL} for alternatives")
+command.add_argument(
+    "--model", help=f"default: {SHIPPED_MODEL}, and {DEFAULT_MODEL} for alternatives"
+)
 command.add_option_flags()
 command.add_argument(
     "--vary", action="append", default=[], metavar="KEY=V,V", help="what a sweep tries; repeatable"

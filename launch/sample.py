@@ -6,6 +6,7 @@ from pathlib import Path
 from launch.command import Command
 from retint.colorizer import SAMPLERS
 from wacm_jax.generate import generate
+from wacm_jax.score import SHIPPED_MODEL
 
 
 def main(flags: argparse.Namespace) -> None:
@@ -14,7 +15,7 @@ def main(flags: argparse.Namespace) -> None:
 
 
 command = Command("sample", __doc__, main)
-command.add_argument("--model", default="wacm-small", help="a shipped model or a folder")
+command.add_argument("--model", default=SHIPPED_MODEL, help="a shipped model or a folder")
 command.add_argument("--count", type=int, default=16, metavar="N")
 command.add_argument("-o", "--out", type=Path, required=True, metavar="FOLDER")
 command.add_argument("--seed", type=int, default=0)

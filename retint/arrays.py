@@ -26,6 +26,10 @@ def from_unit(unit: Float[np.ndarray, "*size"], dtype: DTypeLike) -> Shaped[np.n
     return (np.rint(scaled) if np.issubdtype(dtype, np.integer) else scaled).astype(dtype)
 
 
+def at_depth(pixels: Shaped[np.ndarray, "*size"], dtype: DTypeLike) -> Shaped[np.ndarray, "*size"]:
+    return pixels if pixels.dtype == dtype else from_unit(to_unit(pixels), dtype)
+
+
 def checked(picture: object, what: str) -> Shaped[np.ndarray, "h w c"]:
     """A caller's picture with a channel axis, or the reason why it is not a picture."""
     if getattr(picture, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "LAB", "HSV"):
@@ -52,6 +56,11 @@ def grey_plane(pixels: Shaped[np.ndarray, "h w c"], mix: Mix) -> Shaped[np.ndarr
     return plane.astype(np.float32, copy=False) if plane.dtype.kind == "f" else plane
 
 
+def resize_image(image: pyvips.Image, shape: Shape) -> pyvips.Image:
+    resized = image.resize(shape[1] / image.width, vscale=shape[0] / image.height, kernel="cubic")
+    return resized.clamp() if resized.format == "float" else resized
+
+
 def resize(pixels: Shaped[np.ndarray, "h w *c"], shape: Shape) -> Float[np.ndarray, "y x *c"]:
     """Squash to `shape` with antialiasing, as float32 in 0..1."""
     if pixels.shape[:2] == shape:
@@ -62,5 +71,4 @@ def resize(pixels: Shaped[np.ndarray, "h w *c"], shape: Shape) -> Float[np.ndarr
     if image.height < shape[0] or image.width < shape[1]:
         # libvips enlarges half a pixel off centre; repeating pixels and shrinking does not.
         image = image.zoom(-(-shape[1] // image.width), -(-shape[0] // image.height))
-    image = image.resize(shape[1] / image.width, vscale=shape[0] / image.height, kernel="cubic")
-    return to_unit(image.numpy().reshape(shape + pixels.shape[2:])).clip(0, 1)
+    return to_unit(resize_image(image, shape).numpy().reshape(shape + pixels.shape[2:]))

@@ -23,7 +23,7 @@ from retint.seeds import photo_keys
 from retint.steering import Hint, hint_map
 
 SAMPLERS = ("fast", "langevin")
-MAX_SAMPLES = 1000
+_MOST_SAMPLES = 1000
 _SAMPLES_AT_ONCE = 12
 
 
@@ -102,8 +102,7 @@ class Colorizer:
 
     def check(self, count: int | None, options: Options) -> None:
         """Refuse what this model cannot do, before any work is spent."""
-        if count is not None and not (isinstance(count, Integral) and 1 <= count <= MAX_SAMPLES):
-            raise RetintError(f"the number of samples must be from 1 to {MAX_SAMPLES}, not {count}")
+        check_count(count)
         wanted = {
             "samples": (count is not None and count > 1, "give several samples"),
             "langevin": (options.sampler == "langevin", "use the Langevin sampler"),
@@ -149,6 +148,11 @@ class Colorizer:
         if small.shape[2] < 3 or np.ptp(small, axis=2).max() < 0.01:
             raise RetintError("the reference has no colour: give a colour photo")
         return small
+
+
+def check_count(count: int | None) -> None:
+    if count is not None and not (isinstance(count, Integral) and 1 <= count <= _MOST_SAMPLES):
+        raise RetintError(f"the number of samples must be from 1 to {_MOST_SAMPLES}, not {count}")
 
 
 def _has_hints(options: Options) -> bool:

@@ -48,16 +48,22 @@ def find_model(name: str | Path) -> Path:
     )
 
 
+def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
+    """The JSON file that describes a stored folder, if this release reads its format."""
+    description = json.loads(path.read_bytes())
+    if description["format_version"] != version:
+        raise RetintError(
+            f"{path.parent} has {kind} format {description['format_version']}, "
+            f"and this retint reads {version}: upgrade retint"
+        )
+    return description
+
+
 def load_model(name: str | Path) -> Model:
     """Read a model, with its weights as float32 however they are stored."""
     folder = find_model(name)
     try:
-        description = json.loads((folder / DESCRIPTION).read_bytes())
-        if description["format_version"] != FORMAT_VERSION:
-            raise RetintError(
-                f"{folder} has model format {description['format_version']}, "
-                f"and this retint reads {FORMAT_VERSION}: upgrade retint"
-            )
+        description = read_versioned(folder / DESCRIPTION, "model", FORMAT_VERSION)
         stored = safetensors.numpy.load_file(folder / WEIGHTS)
         weights = {key: array.astype(np.float32) for key, array in stored.items()}
         return Model(description["config"], unflatten_dict(weights, "/"), description["training"])

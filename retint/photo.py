@@ -11,7 +11,7 @@ import pyvips
 from jaxtyping import Array, Float, Shaped
 
 from retint import finishing
-from retint.arrays import Shape, from_unit, grey_plane, to_unit, white
+from retint.arrays import Shape, at_depth, from_unit, grey_plane, resize_image, to_unit, white
 from retint.boosting import boost
 from retint.color import Mix
 from retint.colorizer import Options, fit_fields, raw_pictures
@@ -43,7 +43,8 @@ class Photo:
         """A copy small enough for a screen, which gets the same colours."""
         scale = min(1, longest_side / max(self.shape))
         height, width = (max(1, round(side * scale)) for side in self.shape)
-        return dataclasses.replace(self, planes=_resized(self.planes, height, width).copy_memory())
+        planes = resize_image(self.planes, (height, width)).copy_memory()
+        return dataclasses.replace(self, planes=planes)
 
     def boosted(self) -> "Photo":
         """With its salient detail boosted."""
@@ -76,15 +77,10 @@ def _paint(photo: Photo, fitted: finishing.Field, mix: Mix) -> pyvips.Image:
             grey = grey_plane(strip, mix)
             rgb = finishing.paint(fitted, grey, mix, photo.dtype, top, photo.shape[0])
             if strip.shape[2] == 2:
-                rgb = np.dstack([rgb, from_unit(to_unit(strip[..., 1]), photo.dtype)])
+                rgb = np.dstack([rgb, at_depth(strip[..., 1], photo.dtype)])
             yield rgb
 
     return strips.gather(painted(), (*photo.shape, photo.planes.bands + 2), photo.dtype)
-
-
-def _resized(image: pyvips.Image, height: int, width: int) -> pyvips.Image:
-    resized = image.resize(width / image.width, vscale=height / image.height, kernel="cubic")
-    return resized.clamp() if resized.format == "float" else resized
 
 
 def _grey_and_alpha(strip: strips.Strip, mix: Mix) -> strips.Strip:
@@ -96,7 +92,8 @@ def _grey_and_alpha(strip: strips.Strip, mix: Mix) -> strips.Strip:
 
 def _overview(grey: pyvips.Image) -> Shaped[np.ndarray, "y x"]:
     if grey.width * grey.height > strips.IN_MEMORY_PIXELS:
-        grey = _resized(grey, min(grey.height, _OVERVIEW_SIDE), min(grey.width, _OVERVIEW_SIDE))
+        height, width = (min(side, _OVERVIEW_SIDE) for side in (grey.height, grey.width))
+        grey = resize_image(grey, (height, width))
     return grey.numpy().reshape(grey.height, grey.width)
 
 

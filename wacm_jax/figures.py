@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 from matplotlib.figure import Figure
@@ -13,14 +14,12 @@ from retint.arrays import resize
 from retint.colorizer import Colorizer, Options
 from retint.errors import RetintError
 from retint.evaluation.figures import panels, show_pictures
-from retint.evaluation.scoring import Photo, grey_input
-from retint.methods import Weights
+from retint.evaluation.scoring import Rgb8, grey_input
+from retint.methods import Request
 from retint.model_folder import Model
 from retint.seeds import photo_keys
 from wacm_jax import haar
-from wacm_jax.predictor import chain
-from wacm_jax.sampling import anneal
-from wacm_jax.schedules import Langevin
+from wacm_jax.predictor import ScorePredictor
 from wacm_jax.score import INTENSITY, ScoreModel
 
 BAND_NAMES = ("cA", "cH", "cV", "cD")
@@ -28,31 +27,23 @@ EDGES = np.linspace(-1.005, 2.005, 302)
 _MOMENTS = 8
 
 
-def trajectory(
-    model: Model, photo: Photo, options: Options
-) -> Float[np.ndarray, "steps h w channels"]:
+def trajectory(model: Model, photo: Rgb8, options: Options) -> Float[np.ndarray, "steps h w 3"]:
     """The estimate after each network call, for the photo's first sample."""
-    network = ScoreModel.from_config(model.config)
-    grey = resize(grey_input(photo, options.mix), (network.size, network.size))
-    langevin = Langevin(**model.config["langevin"]) if options.sampler == "langevin" else None
+    predictor = ScorePredictor(model.config, model.weights)
+    grey = resize(grey_input(photo, options.mix), (predictor.model.size,) * 2)
     keys = photo_keys(grey, options.seed, np.arange(1))
-
-    @jax.jit
-    def walk(weights: Weights) -> Float[Array, "steps 1 h w channels"]:
-        start = chain(network, jax.numpy.asarray(grey[None]), keys, options.mix, langevin)
-        return anneal(partial(network.score, weights), *start, keys, keep_all=True)
-
-    return np.asarray(walk(model.weights))[:, 0]
+    request = Request(options.mix, sampler=options.sampler)
+    return np.asarray(predictor.predict(grey, keys, request, keep_all=True))[:, 0]
 
 
-def trajectory_figure(model: Model, photo: Photo, options: Options) -> Figure:
+def trajectory_figure(model: Model, photo: Rgb8, options: Options) -> Figure:
     """Fig. 4: each sub-band, and the picture, as the noise falls."""
     network = ScoreModel.from_config(model.config)
     if network.wavelet == INTENSITY:
         raise RetintError("this model works on pixels, so it has no sub-bands to show")
     estimates = trajectory(model, photo, options)
     steps = np.linspace(0, len(estimates) - 1, _MOMENTS).round().astype(int)
-    pictures = network.decode(estimates[steps])
+    pictures = jnp.asarray(estimates[steps])
     bands = np.asarray(haar.by_colour(haar.transform(pictures, network.wavelet)))
     figure, grid = panels(1 + haar.BANDS, _MOMENTS)
     for band, name in enumerate(BAND_NAMES):
@@ -67,14 +58,14 @@ def _bands(rgb: Float[Array, "h w 3"], wavelet: str) -> Float[Array, "y x 12"]:
     return haar.transform(rgb, "haar" if wavelet == INTENSITY else wavelet)
 
 
-def histograms(picture: Photo, model: ScoreModel) -> Int[np.ndarray, "colours bands bins"]:
+def histograms(picture: Rgb8, model: ScoreModel) -> Int[np.ndarray, "colours bands bins"]:
     """Counts of the coefficients between `EDGES`, at the model's size."""
     tensor = np.asarray(_bands(resize(picture, (model.size, model.size)), model.wavelet))
     counts = [np.histogram(channel, EDGES)[0] for channel in np.moveaxis(tensor, -1, 0)]
     return np.reshape(counts, (3, haar.BANDS, -1))
 
 
-def histogram_figure(model: Model, photos: Iterable[Photo], options: Options) -> Figure:
+def histogram_figure(model: Model, photos: Iterable[Rgb8], options: Options) -> Figure:
     """Fig. 5: the sub-bands of photos, above those of their raw colourisations."""
     network, colorizer = ScoreModel.from_config(model.config), Colorizer(model)
     counts = np.zeros((2, 3, haar.BANDS, len(EDGES) - 1), int)

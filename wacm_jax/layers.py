@@ -78,11 +78,6 @@ def average_pool(x: Maps) -> Maps:
     return total / _POOL**2
 
 
-def halve(x: Maps) -> Float[Array, "n h//2 w//2 c"]:
-    n, height, width, channels = x.shape
-    return x.reshape(n, height // 2, 2, width // 2, 2, channels).mean((2, 4))
-
-
 def resize_aligned(x: Maps, height: int, width: int) -> Float[Array, "n height width c"]:
     """Bilinear, with the corner pixels aligned, which `jax.image.resize` does not offer."""
     if x.shape[1:3] == (height, width):

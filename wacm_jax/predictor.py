@@ -11,21 +11,23 @@ from retint.arrays import Shape
 from retint.color import MEAN, Mix
 from retint.methods import Config, Keys, Request, Weights
 from wacm_jax import schedules
-from wacm_jax.layers import Maps
 from wacm_jax.projections import Projection, data_consistency, structure_consistency
 from wacm_jax.sampling import anneal, gaussian
-from wacm_jax.schedules import Langevin, Step
+from wacm_jax.schedules import Langevin
 from wacm_jax.score import Score, ScoreModel
 
 
-def chain(
+@partial(jax.jit, static_argnames=("mix", "keep_all"))
+def draw(
+    score: Score,
     model: ScoreModel,
     grey: Float[Array, "n size size"] | None,
     keys: Keys,
     mix: Mix,
     langevin: Langevin | None,
-) -> tuple[Maps, Step, list[Projection]]:
-    """Start, schedule and projections of Algorithm 1 or, with no settings, the fast sampler.
+    keep_all: bool = False,
+) -> Float[Array, "*steps n size size 3"]:
+    """Algorithm 1 or, with no settings, the fast sampler. `score` is as from `ScoreModel.bind`.
 
     Each key's chain keeps to the matching picture of `grey`, or is unconditional if there is none.
     """
@@ -44,30 +46,7 @@ def chain(
     else:
         schedule = schedules.fast(model.sigmas)
         start = jnp.tile(bands, 3) + model.sigma_max * gaussian(keys, model.tensor_shape, 0)
-    return start, schedule, projections
-
-
-def draw(
-    score: Score,
-    model: ScoreModel,
-    grey: Float[Array, "n size size"] | None,
-    keys: Keys,
-    mix: Mix,
-    langevin: Langevin | None,
-) -> Float[Array, "n size size 3"]:
-    return model.decode(anneal(score, *chain(model, grey, keys, mix, langevin), keys))
-
-
-@partial(jax.jit, static_argnames=("model", "mix"))
-def draw_from_weights(
-    weights: Weights,
-    model: ScoreModel,
-    grey: Float[Array, "n size size"] | None,
-    keys: Keys,
-    mix: Mix,
-    langevin: Langevin | None,
-) -> Float[Array, "n size size 3"]:
-    return draw(partial(model.score, weights), model, grey, keys, mix, langevin)
+    return model.decode(anneal(score, start, schedule, projections, keys, keep_all))
 
 
 class ScorePredictor:
@@ -75,15 +54,20 @@ class ScorePredictor:
 
     def __init__(self, config: Config, weights: Weights) -> None:
         self.model = ScoreModel.from_config(config)
-        self.langevin = Langevin(**config["langevin"])
-        self.weights = jax.device_put(weights)
+        self.langevin = Langevin.from_config(config)
+        self.score = self.model.bind(jax.device_put(weights))
 
     def input_shape(self, photo: Shape, fine: bool) -> Shape:
         return self.model.size, self.model.size
 
     def predict(
-        self, grey: Float[np.ndarray, "h w"] | None, keys: Keys, request: Request
-    ) -> Float[Array, "n h w 3"]:
+        self,
+        grey: Float[np.ndarray, "h w"] | None,
+        keys: Keys,
+        request: Request,
+        keep_all: bool = False,
+    ) -> Float[Array, "*steps n h w 3"]:
+        """Unconditional without `grey`. With `keep_all`, the estimate after each network call."""
         greys = None if grey is None else np.broadcast_to(grey, (len(keys), *grey.shape))
         langevin = self.langevin if request.sampler == "langevin" else None
-        return draw_from_weights(self.weights, self.model, greys, keys, request.mix, langevin)
+        return draw(self.score, self.model, greys, keys, request.mix, langevin, keep_all)

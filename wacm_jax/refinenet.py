@@ -6,8 +6,9 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from retint.compute.pooling import block_mean
 from wacm_jax import haar
-from wacm_jax.layers import Level, Maps, Norm, average_pool, conv, elu, halve, resize_aligned
+from wacm_jax.layers import Level, Maps, Norm, average_pool, conv, elu, resize_aligned
 
 
 class Residual(nn.Module):
@@ -28,7 +29,7 @@ class Residual(nn.Module):
         if self.dilation > 1:
             return conv(x, self.features, "shortcut", dilation=self.dilation) + h
         # A 1×1 convolution commutes with pooling, and costs a quarter after it.
-        return conv(halve(x), self.features, "shortcut", size=1) + halve(h)
+        return conv(block_mean(x, 2), self.features, "shortcut", size=1) + block_mean(h, 2)
 
 
 class ConvUnits(nn.Module):

@@ -1,17 +1,22 @@
 """Samplers as tables. Each row holds the coefficients of one pass through `sampling.anneal`."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+import math
+from dataclasses import astuple, dataclass, field
+from typing import NamedTuple, Self
 
 import jax
 import numpy as np
 from jaxtyping import Array, Float
+
+from retint.errors import RetintError
+from retint.methods import Config
 
 Column = Float[Array | np.ndarray, "*steps"] | float
 Sigmas = Float[np.ndarray, " levels"]
 
 MIXING_STEPS = (7, 3, 3, 2)
 """At the first levels."""
+_MOST_STEPS = 10_000
 
 
 class Step(NamedTuple):
@@ -40,6 +45,17 @@ class Langevin:
     step_size: float = 1.5574e-5
     data_gain: float = 0.15574
     structure_gain: float = 1.0
+
+    @classmethod
+    def from_config(cls, config: Config) -> Self:
+        """Checked here and not on every construction, since JAX also builds it from tracers."""
+        settings = cls(**config["langevin"])
+        steps, *amounts = astuple(settings)
+        if type(steps) is not int or not 1 <= steps <= _MOST_STEPS:
+            raise RetintError(f"langevin.steps_per_level must be whole, from 1 to {_MOST_STEPS:,}")
+        if not all(0 <= amount < math.inf for amount in amounts):
+            raise RetintError("langevin.step_size and the gains must be 0 or more, and finite")
+        return settings
 
 
 def table(rows: list[Step]) -> Step:

@@ -21,11 +21,13 @@ from wacm_jax.refinenet import DividedNet, RefineNet
 Score = Callable[[Maps, Level], Maps]
 """The gradient of the log density of noisy data, at a noise level given by its index."""
 
+SHIPPED_MODEL = "wacm-small"
 SCALINGS = ("none", "unit")
 INTENSITY = "none"
 """In place of a wavelet's name: the prior is learned on the pixels themselves."""
 
 
+@jax.tree_util.register_static
 @dataclass(frozen=True)
 class ScoreModel:
     """Everything about a model but its weights. It is hashable, so `jax.jit` can key on it."""
@@ -72,6 +74,10 @@ class ScoreModel:
     def score(self, weights: Weights, coefficients: Maps, level: Level) -> Maps:
         return jnp.asarray(self.network().apply({"params": weights}, coefficients, level))
 
+    def bind(self, weights: Weights) -> Score:
+        """The score as a pytree, so that `jax.jit` takes it without compiling the weights in."""
+        return jax.tree_util.Partial(ScoreModel.score, self, weights)
+
     def encode(self, pictures: Float[Array, "n size size c"]) -> Float[Array, "n h w bands"]:
         """The tensor that the network sees. Both scalings commute with taking grey."""
         if self.wavelet == INTENSITY:
@@ -81,7 +87,7 @@ class ScoreModel:
             return (tensor + np.tile(haar.IS_DETAIL, pictures.shape[-1])) / 2
         return tensor
 
-    def decode(self, tensor: Float[Array, "n h w bands"]) -> Float[Array, "n size size 3"]:
+    def decode(self, tensor: Float[Array, "*n h w bands"]) -> Float[Array, "*n size size 3"]:
         if self.wavelet == INTENSITY:
             return tensor
         if self.scaling == "unit":
@@ -92,7 +98,7 @@ class ScoreModel:
 def load_wacm(name: str | Path) -> Model:
     model = load_model(name)
     if model.config["method"] != "wacm":
-        raise RetintError(f"{name} is not an unconditional WACM model; wacm-small is one")
+        raise RetintError(f"{name} is not an unconditional WACM model; {SHIPPED_MODEL} is one")
     return model
 
 

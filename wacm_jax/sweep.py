@@ -1,7 +1,6 @@
 """Fig. 18: vary Algorithm 1's settings one at a time. Only a new number of steps compiles."""
 
 import dataclasses
-import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from matplotlib.figure import Figure
@@ -9,8 +8,9 @@ from matplotlib.figure import Figure
 from retint.colorizer import Colorizer, Options
 from retint.errors import RetintError
 from retint.evaluation.figures import panels, show_pictures
-from retint.evaluation.scoring import Photo, Report, evaluate
+from retint.evaluation.scoring import Report, Rgb8, evaluate
 from retint.model_folder import Model
+from wacm_jax.schedules import Langevin
 
 Ranges = Mapping[str, Sequence[float]]
 Point = tuple[str, float, Report]
@@ -21,27 +21,26 @@ DEFAULT_RANGES: Ranges = {
     "structure_gain": (0.0, 0.25, 0.5, 1.0, 1.5),
     "steps_per_level": (10, 25, 50, 100, 150),
 }
-_MOST_STEPS = 10_000
 
 
 def parse_range(text: str) -> tuple[str, list[float]]:
     """Read KEY=V,V,..."""
     key, _, listed = text.partition("=")
+    if key not in DEFAULT_RANGES:
+        raise RetintError(
+            f"cannot vary {text!r}: give KEY=V,V,... with one of {', '.join(DEFAULT_RANGES)}"
+        )
     try:
         values = [(int if key == "steps_per_level" else float)(v) for v in listed.split(",")]
-    except ValueError:
-        values = []
-    low, high = (1, _MOST_STEPS) if key == "steps_per_level" else (0, math.inf)
-    if key not in DEFAULT_RANGES or not values or not all(low <= v < high for v in values):
-        raise RetintError(
-            f"cannot vary {text!r}: give KEY=V,V,... with one of {', '.join(DEFAULT_RANGES)}, "
-            f"values of 0 or more, and whole steps from 1 to {_MOST_STEPS - 1}"
-        )
+        for value in values:
+            Langevin.from_config({"langevin": {key: value}})
+    except (ValueError, RetintError) as error:
+        raise RetintError(f"cannot vary {text!r}: {error}") from None
     return key, values
 
 
 def sweep(
-    model: Model, photos: Sequence[Photo], ranges: Ranges, count: int | None, options: Options
+    model: Model, photos: Sequence[Rgb8], ranges: Ranges, count: int | None, options: Options
 ) -> Iterator[Point]:
     options = dataclasses.replace(options, sampler="langevin")
     for key, values in ranges.items():

@@ -12,6 +12,7 @@ from retint.methods import Config, Keys, Metrics, Pictures, Weights
 from retint.training.augment import dequantise, random_flip
 from retint.training.optimiser import Learner, Optimiser, mean_gradient, starting_weights
 from wacm_jax.layers import Maps
+from wacm_jax.schedules import Langevin
 from wacm_jax.score import Score, ScoreModel
 
 
@@ -29,6 +30,7 @@ def score_matching_loss(
 
 class ScoreTrainer:
     def __init__(self, config: Config) -> None:
+        Langevin.from_config(config)  # refused now, not once the model is trained
         self.model, self.settings = ScoreModel.from_config(config), config["train"]
         self.network = self.model.network(self.settings["dtype"], self.settings["remat"])
         self.optimiser = Optimiser(config["optimiser"])

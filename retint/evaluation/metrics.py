@@ -89,14 +89,14 @@ class Scoreboard:
         grey = np.round(to_grey(truth, self.mix))[..., None]
         psnrs = [psnr(result, truth) for result in results]
         ssims = [ssim(result, truth) for result in results]
-        lightness = lightness_map(grey)
+        lightness, uncoloured = lightness_map(grey), psnr(grey, truth)
         self.rows.append(
             {
                 "psnr": np.mean(psnrs),
-                "gain": np.mean(psnrs) - psnr(grey, truth),
+                "gain": np.mean(psnrs) - uncoloured,
                 "ssim": np.mean(ssims),
                 "psnr_best": max(psnrs),
-                "gain_best": max(psnrs) - psnr(grey, truth),
+                "gain_best": max(psnrs) - uncoloured,
                 "ssim_best": ssims[np.argmax(psnrs)],
                 "grey_error": np.abs(to_grey(results, self.mix) - grey[..., 0]).mean(),
                 "loe": np.mean([order_error(lightness, lightness_map(r)) for r in results]),

@@ -21,7 +21,7 @@ PAPER_SIZE = 128
 PAPER_SAMPLES = 12
 _EXAMPLES = 24
 
-Photo = UInt8[np.ndarray, "h w 3"]
+Rgb8 = UInt8[np.ndarray, "h w 3"]
 
 
 @dataclass(frozen=True)
@@ -33,32 +33,32 @@ class Report:
     model: dict[str, float]
     margins: dict[str, float]
     uncoloured: dict[str, float]
-    examples: dict[int, Photo]
+    examples: dict[int, Rgb8]
     """The first result of the first few photos, by the photo's number."""
 
 
-def squash(photo: Photo, height: int, width: int) -> UInt8[np.ndarray, "y x 3"]:
+def squash(photo: Rgb8, height: int, width: int) -> UInt8[np.ndarray, "y x 3"]:
     """Pillow's bicubic filter is part of the definition of the paper's setting."""
     return np.asarray(Image.fromarray(photo).resize((width, height), Image.Resampling.BICUBIC))
 
 
-def grey_input(photo: Photo, mix: Mix) -> UInt8[np.ndarray, "h w"]:
+def grey_input(photo: Rgb8, mix: Mix) -> UInt8[np.ndarray, "h w"]:
     return np.round(to_grey(photo.astype(float), mix)).astype(np.uint8)
 
 
-def read_truths(paths: Sequence[Path], paper: bool) -> Iterator[Photo]:
+def read_truths(paths: Sequence[Path], paper: bool) -> Iterator[Rgb8]:
     for photo in map(read_rgb8, tqdm(paths, unit="photo", leave=False, disable=None)):
         yield squash(photo, PAPER_SIZE, PAPER_SIZE) if paper else photo
 
 
-def can_judge(photo: Photo, mix: Mix) -> bool:
+def can_judge(photo: Rgb8, mix: Mix) -> bool:
     return min(photo.shape[:2]) >= SSIM_WINDOW and not is_monochrome(photo.astype(float), mix)
 
 
-def score(photos_and_results: Iterable[tuple[Photo, Sequence[Photo]]], mix: Mix) -> Report:
+def score(photos_and_results: Iterable[tuple[Rgb8, Sequence[Rgb8]]], mix: Mix) -> Report:
     """A photo with no results is left out."""
     model, uncoloured = Scoreboard(mix), Scoreboard(mix)
-    examples: dict[int, Photo] = {}
+    examples: dict[int, Rgb8] = {}
     left_out = samples = 0
     for number, (photo, pictures) in enumerate(photos_and_results):
         if not pictures:
@@ -80,11 +80,11 @@ def score(photos_and_results: Iterable[tuple[Photo, Sequence[Photo]]], mix: Mix)
 
 
 def evaluate(
-    colorizer: Colorizer, photos: Iterable[Photo], count: int | None, options: Options
+    colorizer: Colorizer, photos: Iterable[Rgb8], count: int | None, options: Options
 ) -> Report:
     """Score `count` samples of each photo, or its best result if `count` is None."""
 
-    def colour(worker: Colorizer, photo: Photo) -> tuple[Photo, list[Photo]]:
+    def colour(worker: Colorizer, photo: Rgb8) -> tuple[Rgb8, list[Rgb8]]:
         if not can_judge(photo, options.mix):
             return photo, []
         return photo, list(worker.results(grey_input(photo, options.mix), count, options))
@@ -121,7 +121,7 @@ def evaluate_outputs(truths: Path, outputs: Path, mix: Mix, paper: bool) -> Repo
         raise RetintError(f"photos in {shown(truths)} differ only in their suffix: rename them")
     files = results_by_name(outputs, names)
 
-    def results(name: Path, photo: Photo) -> tuple[Photo, list[Photo]]:
+    def results(name: Path, photo: Rgb8) -> tuple[Rgb8, list[Rgb8]]:
         if not can_judge(photo, mix):
             return photo, []
         if not files[name]:

@@ -89,7 +89,9 @@ def tally(key_file: Path, vote_files: Sequence[Path]) -> Tally:
                 continue
             voters.add(votes["voter"])
             for (photo, *offered), choice in zip(pairs, votes["choices"], strict=True):
-                clicks[offered[offered.index(choice)], photo] += 1
+                if choice not in offered:
+                    raise ValueError("a vote is for a picture that was not shown")
+                clicks[choice, photo] += 1
     except (ValueError, KeyError, TypeError, IndexError) as error:
         kind = "a study's key" if path is key_file else "a file of votes"
         raise RetintError(f"{shown(path)} is not {kind}: {first_line(error)}") from error

@@ -6,7 +6,7 @@ import numpy as np
 import pyvips
 from jaxtyping import Shaped, UInt8
 
-from retint.arrays import from_unit, to_unit
+from retint.arrays import at_depth
 from retint.errors import RetintError
 from retint.files import strips
 from retint.files.decoding import Source, decode, field, pages, upright
@@ -45,8 +45,7 @@ def read_pixels(source: Source) -> Shaped[np.ndarray, "h w c"]:
 def read_rgb8(source: Source) -> UInt8[np.ndarray, "h w 3"]:
     """A file, or a file's contents, as upright 8-bit sRGB, on white where it is transparent."""
     pixels = decode(source, pages(source)[0], lambda image: _upright_array(without_alpha(image)))
-    if pixels.dtype != np.uint8:
-        pixels = from_unit(to_unit(pixels), np.uint8)
+    pixels = at_depth(pixels, np.uint8)
     return pixels if pixels.shape[2] == 3 else pixels.repeat(3, axis=2)
 
 

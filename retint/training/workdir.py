@@ -12,7 +12,7 @@ from flax.traverse_util import flatten_dict
 from retint.atomic import discard_drafts, replacing
 from retint.errors import RetintError, first_line
 from retint.methods import Config
-from retint.model_folder import DESCRIPTION, WEIGHTS
+from retint.model_folder import DESCRIPTION, WEIGHTS, read_versioned
 from retint.training.checkpoints import Checkpoints
 from retint.training.sources import Source
 
@@ -77,12 +77,7 @@ def claim(folder: Path, config: Config, source: Source) -> Iterator[Checkpoints]
 
 def _check(folder: Path, config: Config, source: Source, done: int) -> None:
     try:
-        record = json.loads((folder / RECORD).read_bytes())
-        if record["format_version"] != FORMAT_VERSION:
-            raise RetintError(
-                f"{folder} has work folder format {record['format_version']}, "
-                f"and this retint reads {FORMAT_VERSION}: upgrade retint"
-            )
+        record = read_versioned(folder / RECORD, "work folder", FORMAT_VERSION)
         before = settings_but(record["config"], FREE_KEYS)
         photos, fingerprint = record["data"]["photos"], record["data"]["fingerprint"]
     except (ValueError, KeyError, TypeError, AssertionError) as error:

@@ -11,7 +11,7 @@ from jaxtyping import Array, Float
 from PIL import Image, ImageDraw
 
 from retint import record
-from retint.arrays import Shape, from_unit, to_unit
+from retint.arrays import Shape, at_depth
 from retint.colorizer import Colorizer, Options
 from retint.errors import RetintError
 from retint.files.decoding import pages
@@ -26,8 +26,7 @@ _THUMBNAIL_SIDE = 240
 
 
 def _as_pillow(image: pyvips.Image) -> Image.Image:
-    pixels = whole(without_alpha(image))
-    return Image.fromarray(pixels if pixels.dtype == np.uint8 else from_unit(to_unit(pixels), "u1"))
+    return Image.fromarray(at_depth(whole(without_alpha(image)), np.uint8))
 
 
 @functools.cache

@@ -38,10 +38,9 @@ def test_figures_are_drawn_and_not_overwritten(retint, tiny_wacm, file, kind, pi
 def test_a_trajectory_ends_in_the_sample(tiny_wacm, photo):
     model = load_model(tiny_wacm)
     estimates = figures.trajectory(model, photo, Options())
-    last = ScoreModel.from_config(model.config).decode(estimates[-1:])[0].clip(0, 1)
     sample = Colorizer(model).colorize(grey_input(photo, Options().mix), raw=True)
     assert len(estimates) == 25
-    np.testing.assert_allclose(255 * last, sample, atol=1)
+    np.testing.assert_allclose(255 * estimates[-1].clip(0, 1), sample, atol=1)
 
 
 def test_histograms_count_pywavelets_coefficients(tiny_wacm, photo):
@@ -52,14 +51,14 @@ def test_histograms_count_pywavelets_coefficients(tiny_wacm, photo):
 
 
 def test_a_sweep_compiles_once_for_all_gains(retint, tiny_wacm, file):
-    compiled = predictor.draw_from_weights._cache_size()
+    compiled = predictor.draw._cache_size()
     varied = ("step_size=1e-5,2e-5", "data_gain=0.1,1", "structure_gain=0")
     arguments = ("figure", "sweep", file, "--model", tiny_wacm, "--raw")
     out = file.with_name("sweep.svg")
     status, text, _ = retint(*arguments, "-o", out, *(f"--vary={v}" for v in varied))
     points = {point["name"]: point for point in map(json.loads, text.splitlines())}
     assert (status, len(points), out.exists()) == (0, 5, True)
-    assert predictor.draw_from_weights._cache_size() == compiled + 1
+    assert predictor.draw._cache_size() == compiled + 1
     assert points["data_gain=1"]["psnr"] != points["data_gain=0.1"]["psnr"]
     assert points["step_size=1e-05"]["psnr"] != points["step_size=2e-05"]["psnr"]
     for bad in ("w3=1", "data_gain=nan", "steps_per_level=0", "steps_per_level=2.5"):

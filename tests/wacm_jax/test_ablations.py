@@ -21,6 +21,7 @@ def test_every_domain_samples_the_same_gaussian(wavelet):
     centre = np.array([0.6, 0.5, 0.3], np.float32)
     mean = model.encode(np.full((1, 8, 8, 3), centre))
 
+    @jax.tree_util.Partial
     def score(x, level):
         return (mean - x) / (0.1**2 + jnp.asarray(model.sigmas)[level, None, None, None] ** 2)
 

@@ -38,7 +38,7 @@ def gaussian_score(tint=0.0):
         pull += jnp.einsum("ncd,nhwdb->nhwcb", overall[level], shared, precision="highest")
         return -pull.reshape(x.shape)
 
-    return score
+    return jax.tree_util.Partial(score)
 
 
 @SAMPLERS

@@ -87,8 +87,3 @@ def unfold(x: Grid, side: int) -> Float[Array, "y x channels"]:
     height, width, _ = x.shape
     blocks = x.reshape(height, width, side, side, -1)
     return blocks.swapaxes(1, 2).reshape(height * side, width * side, -1)
-
-
-def pool(x: Grid, side: int) -> Float[Array, "y x c"]:
-    height, width, channels = x.shape
-    return x.reshape(height // side, side, width // side, side, channels).mean((1, 3))

@@ -56,9 +56,8 @@ class PhotoModel:
         """With a key, dropout is on."""
         bands = haar.transform(haar.transform(shrink(2 * grey[..., None] - 1, 8)))
         network = Conditioner(self.width, self.dropout)
-        context: Any = network.apply(
-            {"params": weights["conditioner"]}, features, bands, rngs=_rngs(key)
-        )
+        rngs = {} if key is None else {"dropout": key}
+        context: Any = network.apply({"params": weights["conditioner"]}, features, bands, rngs=rngs)
         return context
 
     def denoise(
@@ -92,7 +91,3 @@ class PhotoModel:
             for block, kernels in adapter_shapes(self.adapted_blocks).items()
         }
         return weights | ({"adapters": adapters} if adapters else {})
-
-
-def _rngs(key: Key[Array, ""] | None) -> dict[str, Array]:
-    return {} if key is None else {"dropout": key}

@@ -13,8 +13,9 @@ import numpy as np
 from jax import export
 from jaxtyping import Array, Float
 
+from retint.compute.pooling import block_mean
 from wacm_jax import haar
-from wacm_jax.photo.blocks import Residual, Transformer, conv, dense, fold, norm, pool, unfold
+from wacm_jax.photo.blocks import Residual, Transformer, conv, dense, fold, norm, unfold
 
 Chroma = Float[Array, "rows columns 8"]
 
@@ -56,7 +57,7 @@ def _heads(width: int) -> int:
 
 
 def token_chroma(chroma: Chroma) -> Float[Array, "h w 2"]:
-    return pool(haar.by_colour(chroma)[..., 0], 2) / 2
+    return block_mean(haar.by_colour(chroma)[..., 0], 2) / 2
 
 
 class Links(nn.Module):
@@ -120,7 +121,7 @@ def _evidence(
     hinted, mask = jnp.split(haar.by_colour(guides.hints)[..., 0], [2], axis=-1)
     surprise = hinted - mask * haar.by_colour(context.median)[..., 0] / 2
     matched = (guides.reference[..., :2] - token_chroma(context.median)) * guides.reference[..., 3:]
-    known = [token_chroma(residual), matched, *(pool(x, 2) for x in (surprise, hinted, mask))]
+    known = [token_chroma(residual), matched, *(block_mean(x, 2) for x in (surprise, hinted, mask))]
     stacked = jnp.concatenate(known, -1).reshape(grid[0] * grid[1], -1)
     averages = jnp.einsum("lqk,kc->qlc", context.links, stacked).reshape(*grid, _LINKS, -1)
     noisy, linked, surprise, hinted, mask = jnp.split(averages, [2, 4, 6, 8], axis=-1)

@@ -17,7 +17,7 @@ from wacm_jax.photo.guides import Descriptors, descriptors, hint_tensor, match
 from wacm_jax.photo.model import Grey, PhotoModel, no_guides, shrink
 from wacm_jax.photo.networks import CHROMA_SCALE, Context
 from wacm_jax.photo.pretrained import load_encoder
-from wacm_jax.photo.sampling import Recipe, draw
+from wacm_jax.photo.sampling import Recipe, draw, recipes
 
 _ASPECTS = np.array([1 / 9, 1 / 3, 1, 3, 9])
 """Photos are squashed to the nearest of these shapes, so that few are ever compiled."""
@@ -77,7 +77,7 @@ class PhotoPredictor:
     def __init__(self, config: Config, weights: Weights) -> None:
         self.model = PhotoModel.from_config(config, "float32")
         self.grid = config["draw"]["grid"]
-        self.best, self.varied = (Recipe(**config["draw"][key]) for key in ("best", "alternatives"))
+        self.best, self.varied = recipes(config)
         encoder = adapted(load_encoder(), weights.get("adapters", {}))
         self.encoder = jax.device_put(jax.tree.map_with_path(_ready, encoder))
         self.weights = jax.device_put({part: weights[part] for part in ("conditioner", "denoiser")})

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Key
 
-from wacm_jax.photo.blocks import pool
+from retint.compute.pooling import block_mean
 from wacm_jax.photo.guides import Descriptors, hint_tensor, match
 
 _MOST_HINTS = 24
@@ -48,7 +48,7 @@ def reference(
     That errs as another photo's matches do, yet still leads to this photo's colours, so the
     denoiser learns to follow a reference.
     """
-    tokens = pool(chroma, 4)
+    tokens = block_mean(chroma, 4)
     places = np.indices(tokens.shape[:2]).reshape(2, -1)
     distance = jnp.abs(jnp.asarray(places)[:, :, None] - places[:, None, :]).max(0)
     reach, loss, jitter = jax.random.split(key, 3)

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from retint.errors import RetintError
-from retint.methods import Keys, Weights
+from retint.methods import Config, Keys, Weights
 from wacm_jax import haar, schedules
 from wacm_jax.layers import Level, Maps
 from wacm_jax.photo.guides import style_guide, style_of
@@ -45,6 +45,11 @@ class Recipe:
         ceiling = min(self.ceiling, self.skin_ceiling)
         if self.steps < 2 or not 0 < self.sigma_min < self.sigma_max or ceiling <= 0:
             raise RetintError("draw needs steps ≥ 2, 0 < sigma_min < sigma_max and ceilings > 0")
+
+
+def recipes(config: Config) -> tuple[Recipe, Recipe]:
+    """For the best result, and for alternatives."""
+    return Recipe(**config["draw"]["best"]), Recipe(**config["draw"]["alternatives"])
 
 
 def enliven(median: Chroma, expected: Float[Array, "2"], recipe: Recipe) -> Chroma:

@@ -21,12 +21,14 @@ from wacm_jax.photo.guides import descriptors, style_guide, style_of
 from wacm_jax.photo.model import PhotoModel, shrink
 from wacm_jax.photo.networks import CHROMA_SCALE, Guides
 from wacm_jax.photo.pretrained import load_encoder
+from wacm_jax.photo.sampling import recipes
 
 _SOFTNESS = 0.1
 
 
 class PhotoTrainer:
     def __init__(self, config: Config) -> None:
+        recipes(config)  # refused now, not once the model is trained
         self.settings, self.lesson = config["train"], config["lesson"]
         self.model = PhotoModel.from_config(config, self.settings["dtype"])
         self.optimiser = Optimiser(config["optimiser"])

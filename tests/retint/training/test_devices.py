@@ -29,13 +29,13 @@ used = []
 def draw(keys):
     return jax.vmap(lambda key: jax.random.uniform(key, (16, 16, 3)))(keys)
 
-def record(weights, model, grey, keys, *_):
+def record(score, model, grey, keys, *_):
     pictures = draw(keys)
-    assert pictures.devices() == jax.tree.leaves(weights)[0].devices()
+    assert pictures.devices() == jax.tree.leaves(score)[0].devices()
     used.append(pictures.devices().pop().id)
     return pictures
 
-predictor.draw_from_weights = record
+predictor.draw = record
 truths = read_truths(find_images(Path(photos)), paper=False)
 whole = evaluate(Colorizer.load(model), truths, None, Options())
 report = whole.model | {"left_out": whole.left_out}

@@ -1,7 +1,6 @@
 """The shipped configs' steps, traced for hardware that the tests do not have."""
 
 import math
-from functools import partial
 
 import jax
 import numpy as np
@@ -14,7 +13,7 @@ from retint.methods import make_trainer
 from retint.training.config import load_config
 from retint.training.dry_run import constants_without_data, dry_run
 from retint.training.step import AXIS, make_step, state_shapes
-from wacm_jax.predictor import draw_from_weights
+from wacm_jax.predictor import draw
 from wacm_jax.schedules import Langevin
 from wacm_jax.score import ScoreModel
 
@@ -68,8 +67,11 @@ def test_a_sampler_lowers_for_accelerators(sampler):
     trainer = make_trainer(config)
     langevin = Langevin(**config["langevin"]) if sampler == "langevin" else None
     model = ScoreModel.from_config(config)
-    draw = jax.jit(partial(draw_from_weights, model=model, mix=LUMA, langevin=langevin))
-    exported = jax.export.export(draw, platforms=PLATFORMS)(
+
+    def sample(weights, grey, keys):
+        return draw(model.bind(weights), model, grey, keys, LUMA, langevin)
+
+    exported = jax.export.export(jax.jit(sample), platforms=PLATFORMS)(
         trainer.weights(state_shapes(trainer)),
         grey=np.zeros((12, 128, 128), np.float32),
         keys=jax.random.split(jax.random.key(0), 12),
