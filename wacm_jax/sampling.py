@@ -44,7 +44,7 @@ def anneal(
         for project in projections:
             estimate = project(estimate, step)
         target = estimate + step.momentum * (estimate - last_estimate)
-        noise = draw(stream)
+        noise = jnp.where(step.noise == 0, last_noise, draw(stream))
         x = target + step.keep * (x - target) + step.noise * noise + step.echo * last_noise
         return (x, estimate, noise), estimate if keep_all else None
 

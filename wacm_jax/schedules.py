@@ -27,7 +27,7 @@ class Step(NamedTuple):
     """How far to move along the score. At σ² this denoises completely."""
     noise: Column = 0.0
     echo: Column = 0.0
-    """How much of the previous step's noise to add again."""
+    """How much of the last noise that a step added to add again."""
     keep: Column = 0.0
     """The share of the removed noise to put back."""
     momentum: Column = 0.0
@@ -87,7 +87,8 @@ def fast(sigmas: Sigmas) -> Step:
     A photo's overall colour spreads far wider than σ₁, so a descent from plain noise stays grey.
     The steps at the next levels mend the blotches that a trained score leaves at the first. Plain
     Langevin would double the noise's variance with steps of σ²; averaging consecutive noises
-    (Leimkuhler and Matthews 2013) leaves a Gaussian's distribution exact.
+    (Leimkuhler and Matthews 2013) leaves a Gaussian's distribution exact. That needs the echoed
+    noise to be in the picture already, so it is carried over each descent.
     """
     rows = []
     for level, down in enumerate(descent(sigmas)):

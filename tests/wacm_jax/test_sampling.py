@@ -69,8 +69,7 @@ def test_samplers_reach_an_overall_colour_that_spreads_wider_than_the_noise(lang
 def test_unconditional_samples_have_the_prior(langevin):
     pixels = np.array(draw(gaussian_score(), MODEL, None, keys(32), MEAN, langevin)).reshape(-1, 3)
     np.testing.assert_allclose(pixels.mean(0), CENTRE, atol=0.03)
-    # The fast sampler's long steps lose some variance at each change of level.
-    np.testing.assert_allclose(np.cov(pixels.T), COVARIANCE, rtol=0.15 if langevin else 0.2)
+    np.testing.assert_allclose(np.cov(pixels.T), COVARIANCE, rtol=0.15 if langevin else 0.05)
 
 
 @SAMPLERS
