@@ -33,6 +33,10 @@ FREE_KEYS = HOST_KEYS | {
     "train.checkpoint_every",
     "train.validate",
     "train.export_dtype",
+    # Sections that only a predictor reads.
+    "langevin",
+    "draw",
+    "decode",
 }
 """They may change between the starts of one experiment."""
 
@@ -40,9 +44,9 @@ _ELSEWHERE = "choose another --workdir"
 
 
 def settings_but(config: Config, ignored: frozenset[str]) -> dict[str, Any]:
-    """The other keys, dotted, with their values as they come back from JSON."""
+    """What is in no ignored key or section, dotted, as it comes back from JSON."""
     values = flatten_dict(json.loads(json.dumps(config)), sep=".")
-    return {key: value for key, value in values.items() if key not in ignored}
+    return {key: values[key] for key in values if ignored.isdisjoint((key, key.partition(".")[0]))}
 
 
 @contextmanager

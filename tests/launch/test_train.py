@@ -36,6 +36,9 @@ def test_the_papers_command_without_its_data_says_how_to_get_it(tmp_path):
         (["--dry-run", "--devices=5"], "--config.train.batch_size=20"),
         (["--dry-run", "--config.method=paint"], "unknown method 'paint'"),
         (["--processes=2"], "go together"),
+        (["--dry-run", "--config.langevin.steps_per_level=0"], "steps_per_level must be whole"),
+        (["--dry-run", "--config.langevin.data_gain=-1"], "gains must be 0 or more"),
+        (["--dry-run", "--config=wacm_photo", "--config.draw.best.steps=1"], "draw needs steps"),
     ],
 )
 def test_bad_input_gets_one_line(arguments, complaint, tmp_path, monkeypatch, capsys):

@@ -204,6 +204,14 @@ def test_another_experiment_is_refused_and_nothing_changes(toy, finished, photos
     assert files(finished) == before
 
 
+@pytest.mark.parametrize("section", ["langevin", "draw", "decode"])
+def test_sampling_settings_may_change_and_reach_the_model(toy, tmp_path, section):
+    train(toy({"train.steps": 2}) | {section: {"best": {"gain": 1}}}, tmp_path)
+    train(toy() | {section: {"best": {"gain": 2}}}, tmp_path)
+    model = load_model(tmp_path)
+    assert (model.training["steps"], model.config[section]) == (6, {"best": {"gain": 2}})
+
+
 def test_a_start_that_saved_nothing_may_change_its_settings(toy, rows, tmp_path):
     with pytest.raises(RetintError, match="nothing was saved"):
         train(toy({"faults.loss": 2}), tmp_path)
