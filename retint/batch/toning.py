@@ -11,10 +11,10 @@ _MARGIN = 5  # in cells: mounts and album pages have colours of their own
 _PERCENTILE = 98  # a stamp or a spot of ink does not make a colour photo
 
 # In units of Cb and Cr. Each pair is a limit for a neutral print, and its growth with the tone.
-_OTHER_HUES = (0.008, 0.09)
-_UNEVEN_FADING = (0.018, 0.35)
+_OTHER_HUES = (0.012, 0.12)
+_UNEVEN_FADING = (0.024, 0.2)
 _STRONGEST_TONE = 0.25
-_WIDEST_HUE_DRIFT = 0.045
+_WIDEST_HUE_DRIFT = 0.055
 
 
 def is_in_colour(pixels: Shaped[np.ndarray, "h w c"]) -> bool:
