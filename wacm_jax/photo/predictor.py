@@ -12,7 +12,9 @@ from retint.color import Mix, compose, to_chroma, to_grey
 from retint.compute.products import as_factor
 from retint.compute.tracing import stored_jit
 from retint.methods import Config, Keys, Request, Weights
+from wacm_jax import haar
 from wacm_jax.photo.encoder import PATCH, adapted
+from wacm_jax.photo.evening import even_out
 from wacm_jax.photo.guides import Descriptors, descriptors, hint_tensor, match
 from wacm_jax.photo.model import Grey, PhotoModel, no_guides, shrink
 from wacm_jax.photo.networks import CHROMA_SCALE, Context
@@ -30,7 +32,9 @@ def _observe(
     encoder: Weights, weights: Weights, grey: Grey, *, model: PhotoModel
 ) -> tuple[Context, Descriptors]:
     features = model.encode(encoder, grey)
-    return model.condition(weights, features, grey), descriptors(features)
+    context = model.condition(weights, features, grey)
+    median = even_out(haar.inverse(context.median), shrink(grey[..., None], 16))
+    return context._replace(median=haar.transform(median)), descriptors(features)
 
 
 @jax.jit
