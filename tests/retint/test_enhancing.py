@@ -64,9 +64,17 @@ def test_the_solver_agrees_with_a_dense_solve(grey, random):
         n = np.sqrt(n * counts / (blur @ n))
     laplacian = np.diag(n * (blur @ n)) - n[:, None] * blur * n
     system = bilateral_solver.SMOOTHNESS * laplacian + np.diag(counts)
-    expected = splat.T @ np.linalg.solve(system, splat @ target.ravel())
+    centred = np.stack([*(np.indices(grey.shape) + 0.5) / 8, grey * 255 / 8], -1) - 0.5
+    tents = np.maximum(1 - np.abs(centred.reshape(-1, 1, 3) - cells), 0).prod(-1)
+    expected = tents @ np.linalg.solve(system, splat @ target.ravel()) / tents.sum(1)
     solved = bilateral_solver.smooth(target[None], grey)
     np.testing.assert_allclose(solved.ravel(), expected, atol=1e-3)
+
+
+def test_the_solver_leaves_no_blocks_in_a_ramp():
+    ramp = np.tile(np.arange(320.0), (16, 1))
+    solved = bilateral_solver.smooth(ramp[None], np.full(ramp.shape, 0.5))
+    np.testing.assert_allclose(np.diff(solved)[..., 40:-40], 1, atol=0.05)
 
 
 def test_the_options_change_what_they_say(tiny_wacm, grey):
