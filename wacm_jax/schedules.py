@@ -97,5 +97,5 @@ def fast(sigmas: Sigmas) -> Step:
             rows += [Step(level, down.drift, half, half)] * MIXING_STEPS[level]
             # The last estimate is no longer on this one's path.
             down = down._replace(momentum=0.0)
-        rows.append(down)
+        rows.append(down._replace(structure_gain=1.0))
     return table(rows)
