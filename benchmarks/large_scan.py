@@ -13,8 +13,9 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
+from benchmarks.timing import RSS_UNIT
+
 KINDS = ("grey", "rgb", "rgb-turned", "rgb-png")
-_KILOBYTES = 1024 if sys.platform == "linux" else 1  # the unit of ru_maxrss
 
 
 def make_scan(folder: Path, kind: str, megapixels: float) -> Path:
@@ -48,7 +49,7 @@ def measure(scan: Path, model_flags: list[str]) -> tuple[float, float, float]:
     if status:
         sys.exit("retint colorize failed")
     seconds = time.perf_counter() - start
-    return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * _KILOBYTES
+    return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * RSS_UNIT
 
 
 def main() -> None:

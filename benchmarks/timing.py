@@ -16,7 +16,7 @@ Work = Callable[[], object]
 
 Setup = Callable[[], Work]
 
-_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 _work: Work
 
 
@@ -48,7 +48,7 @@ def _run() -> Timing:
     _work()
     seconds = time.perf_counter() - start
     whom = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
-    return Timing(seconds, max(resource.getrusage(w).ru_maxrss for w in whom) * _RSS_UNIT / 1e9)
+    return Timing(seconds, max(resource.getrusage(w).ru_maxrss for w in whom) * RSS_UNIT / 1e9)
 
 
 def in_turn(setups: Sequence[Setup], repeats: int) -> list[Timing]:

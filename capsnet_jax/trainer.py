@@ -1,11 +1,9 @@
 """The paper's Eq. 2, as a step of the shared training loop."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 import optax
 from jax.lax import stop_gradient
 from jaxtyping import Array, Float, Key
@@ -52,7 +50,7 @@ class CapsuleTrainer:
         self.generator_optimiser = Optimiser(config["optimiser"])
         self.discriminator_optimiser = Optimiser({**config["optimiser"], **critic["optimiser"]})
 
-    def constants(self, batches: Iterator[np.ndarray]) -> None:
+    def constants(self) -> None:
         return None
 
     def init(self, key: Key[Array, ""], start: Weights | None) -> State:

@@ -3,7 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable, Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import jax
 import platformdirs
@@ -17,41 +17,42 @@ from retint.errors import RetintError
 Action = Callable[[argparse.Namespace], int | None]
 
 
+_OPTION_FLAGS: dict[str, dict[str, Any]] = {
+    "samples": {"type": int, "metavar": "N", "help": "make N alternatives"},
+    "seed": {"type": int},
+    "saturation": {"type": float, "metavar": "F"},
+    "sampler": {"choices": SAMPLERS},
+    "grey": {"choices": MIXES, "help": "how the photo was made grey (luma)"},
+    "fine": {"action": "store_true", "help": "look closer, for small faces"},
+    "boost": {"action": "store_true", "help": "first sharpen salient detail"},
+    "smooth": {"action": "store_true", "help": "even out colour within things"},
+    "raw": {"action": "store_true", "help": "the method's own small output"},
+}
+
+
 def model_options(flags: argparse.Namespace) -> Options:
-    """The flags of `Command.add_option_flags`, as the library takes them."""
-    return Options(
-        seed=flags.seed,
-        saturation=flags.saturation,
-        sampler=flags.sampler,
-        grey=flags.grey or "luma",
-        fine=flags.fine,
-        boost=flags.boost,
-        smooth=flags.smooth,
-        raw=flags.raw,
-    )
+    """The flags of `Parser.add_option_flags`, as the library takes them."""
+    given = {name: getattr(flags, name, None) for name in _OPTION_FLAGS if name != "samples"}
+    values: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    return Options(**values)
 
 
-class Command(argparse_flags.ArgumentParser):
+class Parser(argparse.ArgumentParser):
+    def add_option_flags(self, *names: str) -> None:
+        """The flags that say how a model is run: those named, or all."""
+        for name in names or _OPTION_FLAGS:
+            self.add_argument(f"--{name}", **_OPTION_FLAGS[name])
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+
+
+class Command(Parser, argparse_flags.ArgumentParser):
     """A command's flags, and the function that acts on them and may return an exit status."""
 
     def __init__(self, name: str, description: str | None, action: Action) -> None:
         super().__init__(prog=f"retint {name}", description=description, allow_abbrev=False)
         self.action = action
-
-    def add_option_flags(self) -> None:
-        """The flags that say how a model is run."""
-        self.add_argument("--samples", type=int, metavar="N", help="make N alternatives")
-        self.add_argument("--seed", type=int, default=0)
-        self.add_argument("--saturation", type=float, default=1.0, metavar="F")
-        self.add_argument("--sampler", choices=SAMPLERS, default="fast")
-        self.add_argument("--grey", choices=MIXES, help="how the photo was made grey (luma)")
-        self.add_argument("--fine", action="store_true", help="look closer, for small faces")
-        self.add_argument("--boost", action="store_true", help="first sharpen salient detail")
-        self.add_argument("--smooth", action="store_true", help="even out colour within things")
-        self.add_argument("--raw", action="store_true", help="the method's own small output")
-
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message} (see --help)\n")
 
     def parse(self, arguments: Sequence[str]) -> argparse.Namespace:
         return self.parse_args(arguments)

@@ -7,33 +7,39 @@ from pathlib import Path
 
 from launch.command import Command, model_options
 from retint import Colorizer
-from retint.atomic import refuse_existing
 from retint.evaluation import scoring
+from retint.evaluation.outputs import by_name, evaluate_outputs, find_truths
+from retint.evaluation.pages import check_page
 from retint.evaluation.report import as_json, figures_table, write_report
-from retint.files.images import find_images
 from retint.files.names import shown
 from retint.model_folder import DEFAULT_MODEL
 
 
 def main(flags: argparse.Namespace) -> None:
-    flags.grey = flags.grey or ("mean" if flags.paper else None)
-    options, paths = model_options(flags), find_images(flags.folder)
-    refuse_existing([flags.report] if flags.report else [], flags.overwrite)
-    names = flags.model or ([] if flags.outputs else [DEFAULT_MODEL])
-    colorizers = [Colorizer.load(name) for name in names]
-    reports = {}
-    for folder in flags.outputs:
-        report = scoring.evaluate_outputs(flags.folder, folder, options.mix, flags.paper)
-        reports[f"{shown(folder)}/"] = report
-    for colorizer in colorizers:
-        count = scoring.sample_count(colorizer, flags.samples, flags.paper)
-        photos = scoring.read_truths(paths, flags.paper)
-        reports[shown(colorizer.name)] = scoring.evaluate(colorizer, photos, count, options)
-    print(figures_table(reports), file=sys.stderr)
-    for name, report in reports.items():
-        print(json.dumps(as_json(name, report)))
+    flags.grey = flags.grey or (scoring.PAPER_GREY if flags.paper else None)
+    options, paths = model_options(flags), find_truths(flags.folder, flags.outputs)
     if flags.report:
-        write_report(flags.report, reports, flags.folder, options.mix)
+        check_page(flags.report, flags.overwrite)
+    counts = {}
+    for name in flags.model or ([] if flags.outputs else [DEFAULT_MODEL]):
+        colorizer = Colorizer.load(name)
+        counts[colorizer] = scoring.sample_count(colorizer, flags.samples, flags.paper)
+        colorizer.check(counts[colorizer], options)
+    reports: dict[str, scoring.Report] = {}
+
+    def add(name: str, report: scoring.Report) -> None:
+        reports[name] = report
+        print(json.dumps(as_json(name, report)), flush=True)
+
+    for folder in flags.outputs:
+        truths = by_name(flags.folder, paths)
+        add(f"{shown(folder)}/", evaluate_outputs(truths, folder, options.mix, flags.paper))
+    for colorizer, count in counts.items():
+        photos = scoring.read_truths(paths, flags.paper)
+        add(shown(colorizer.name), scoring.evaluate(colorizer, photos, count, options))
+    print(figures_table(reports), file=sys.stderr)
+    if flags.report:
+        write_report(flags.report, reports, flags.folder, paths, options.mix)
 
 
 command = Command("evaluate", __doc__, main)

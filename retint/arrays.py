@@ -2,8 +2,9 @@
 
 import numpy as np
 import pyvips
-from jaxtyping import Float, Shaped
+from jaxtyping import Float, Shaped, UInt8
 from numpy.typing import DTypeLike
+from PIL import Image
 
 from retint.color import Mix, to_grey
 from retint.errors import RetintError
@@ -56,6 +57,16 @@ def grey_plane(pixels: Shaped[np.ndarray, "h w c"], mix: Mix) -> Shaped[np.ndarr
     return plane.astype(np.float32, copy=False) if plane.dtype.kind == "f" else plane
 
 
+def rounded_grey(rgb: Shaped[np.ndarray, "h w 3"], mix: Mix) -> UInt8[np.ndarray, "h w"]:
+    """What a black-and-white file would hold of a picture in 0..255."""
+    return np.round(to_grey(rgb.astype(float, copy=False), mix)).astype(np.uint8)
+
+
+def is_monochrome(rgb: UInt8[np.ndarray, "h w 3"], mix: Mix) -> bool:
+    """Leaving such a photo grey is exact, so it can neither teach nor test colour."""
+    return bool(np.mean(np.subtract(rgb, rounded_grey(rgb, mix)[..., None], dtype=float) ** 2) < 4)
+
+
 def resize_image(image: pyvips.Image, shape: Shape) -> pyvips.Image:
     resized = image.resize(shape[1] / image.width, vscale=shape[0] / image.height, kernel="cubic")
     return resized.clamp() if resized.format == "float" else resized
@@ -65,10 +76,13 @@ def resize(pixels: Shaped[np.ndarray, "h w *c"], shape: Shape) -> Float[np.ndarr
     """Squash to `shape` with antialiasing, as float32 in 0..1."""
     if pixels.shape[:2] == shape:
         return to_unit(pixels)
-    if pixels.dtype.kind == "f":
-        pixels = pixels.astype(np.float32, copy=False)
-    image = pyvips.Image.new_from_array(np.ascontiguousarray(pixels))
-    if image.height < shape[0] or image.width < shape[1]:
-        # libvips enlarges half a pixel off centre; repeating pixels and shrinking does not.
-        image = image.zoom(-(-shape[1] // image.width), -(-shape[0] // image.height))
-    return to_unit(resize_image(image, shape).numpy().reshape(shape + pixels.shape[2:]))
+    if pixels.shape[0] < shape[0] or pixels.shape[1] < shape[1]:
+        # libvips enlarges half a pixel off centre.
+        planes = map(Image.fromarray, np.moveaxis(np.atleast_3d(to_unit(pixels)), -1, 0))
+        resized = np.dstack(
+            [np.array(p.resize(shape[::-1], Image.Resampling.BICUBIC)) for p in planes]
+        )
+    else:
+        pixels = np.ascontiguousarray(pixels, np.float32 if pixels.dtype.kind == "f" else None)
+        resized = to_unit(resize_image(pyvips.Image.new_from_array(pixels), shape).numpy())
+    return resized.reshape(shape + pixels.shape[2:]).clip(0, 1)

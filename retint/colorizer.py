@@ -16,7 +16,7 @@ from retint import finishing
 from retint.arrays import Shape, checked, from_unit, grey_plane, resize
 from retint.boosting import boost_array
 from retint.color import MIXES, Mix, compose, to_chroma, to_grey
-from retint.errors import RetintError, first_line
+from retint.errors import NotFiniteError, RetintError, first_line
 from retint.methods import Request, make_predictor
 from retint.model_folder import DEFAULT_MODEL, Model, load_model
 from retint.seeds import photo_keys
@@ -136,7 +136,7 @@ class Colorizer:
             raise RetintError(f"the weights of {self.name} do not fit its config") from error
         colours = jnp.concatenate(batches)
         if not np.isfinite(colours).all():
-            raise RetintError(f"{self.name} gave values that are not finite: is it trained?")
+            raise NotFiniteError(f"{self.name} gave values that are not finite: is it trained?")
         return colours
 
     def _reference(self, options: Options) -> Float[np.ndarray, "y x 3"] | None:

@@ -1,8 +1,12 @@
-"""The one exception that users are meant to see."""
+"""The exceptions that users are meant to see."""
 
 
 class RetintError(Exception):
     """Something the user can put right. The message is one line that says what and how."""
+
+
+class NotFiniteError(RetintError):
+    """A model's output overflowed."""
 
 
 def first_line(error: BaseException) -> str:

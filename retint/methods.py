@@ -1,7 +1,7 @@
 """What retint needs from a colourisation method, and where each method lives."""
 
 import importlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -64,7 +64,7 @@ class Predictor(Protocol):
 class Trainer(Protocol):
     """The method's part of training, as pure functions. Made as `Trainer(config)`."""
 
-    def constants(self, batches: Iterator[UInt8[np.ndarray, "n size size 3"]]) -> PyTree:
+    def constants(self) -> PyTree:
         """Arrays that every step needs and no step changes. They are not checkpointed."""
 
     def init(self, key: Key[Array, ""], start: Weights | None) -> PyTree:

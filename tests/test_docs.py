@@ -46,7 +46,7 @@ def test_links_lead_to_files_and_headings(page):
 def test_the_papers_map_names_real_functions(paper, package):
     section = (ROOT / "docs/papers.md").read_text("utf-8").split(f"\n## {paper}\n")[1]
     table = section.split("| In the paper |")[1].split("\n\n")[0]
-    names = re.findall(r"`(\w+(?:\.\w+)+)`", table)
+    names = re.findall(r"`(\w+(?:\.\w+)+)`", re.sub("`retint .*", "", table))
     assert names
     for name in names:
         assert callable(pkgutil.resolve_name(name if "retint" in name else f"{package}.{name}"))

@@ -10,14 +10,14 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 from matplotlib.figure import Figure
 
-from retint.arrays import resize
+from retint.arrays import resize, rounded_grey
 from retint.colorizer import Colorizer, Options
 from retint.errors import RetintError
 from retint.evaluation.figures import panels, show_pictures
-from retint.evaluation.scoring import Rgb8, grey_input
+from retint.evaluation.scoring import Rgb8
 from retint.methods import Request
 from retint.model_folder import Model
-from retint.seeds import photo_keys
+from retint.seeds import photo_keys, sample_keys
 from wacm_jax import haar
 from wacm_jax.predictor import ScorePredictor
 from wacm_jax.score import INTENSITY, ScoreModel
@@ -27,16 +27,20 @@ EDGES = np.linspace(-1.005, 2.005, 302)
 _MOMENTS = 8
 
 
-def trajectory(model: Model, photo: Rgb8, options: Options) -> Float[np.ndarray, "steps h w 3"]:
-    """The estimate after each network call, for the photo's first sample."""
-    predictor = ScorePredictor(model.config, model.weights)
-    grey = resize(grey_input(photo, options.mix), (predictor.model.size,) * 2)
-    keys = photo_keys(grey, options.seed, np.arange(1))
+def trajectory(
+    model: Model, photo: Rgb8 | None, options: Options
+) -> Float[np.ndarray, "steps h w 3"]:
+    """The estimate after each network call, for the first sample: of the photo, if there is one."""
+    predictor, first = ScorePredictor(model.config, model.weights), np.arange(1)
+    grey, keys = None, sample_keys(options.seed, first)
+    if photo is not None:
+        grey = resize(rounded_grey(photo, options.mix), (predictor.model.size,) * 2)
+        keys = photo_keys(grey, options.seed, first)
     request = Request(options.mix, sampler=options.sampler)
     return np.asarray(predictor.predict(grey, keys, request, keep_all=True))[:, 0]
 
 
-def trajectory_figure(model: Model, photo: Rgb8, options: Options) -> Figure:
+def trajectory_figure(model: Model, photo: Rgb8 | None, options: Options) -> Figure:
     """Fig. 4: each sub-band, and the picture, as the noise falls."""
     network = ScoreModel.from_config(model.config)
     if network.wavelet == INTENSITY:
@@ -71,7 +75,7 @@ def histogram_figure(model: Model, photos: Iterable[Rgb8], options: Options) -> 
     counts = np.zeros((2, 3, haar.BANDS, len(EDGES) - 1), int)
     for photo in photos:
         results = colorizer.results(
-            grey_input(photo, options.mix), None, replace(options, raw=True)
+            rounded_grey(photo, options.mix), None, replace(options, raw=True)
         )
         counts += [histograms(picture, network) for picture in (photo, *results)]
     figure, grid = panels(2, haar.BANDS)

@@ -1,19 +1,21 @@
 """Fig. 18: vary Algorithm 1's settings one at a time. Only a new number of steps compiles."""
 
 import dataclasses
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from matplotlib.figure import Figure
 
 from retint.colorizer import Colorizer, Options
-from retint.errors import RetintError
+from retint.errors import NotFiniteError, RetintError
 from retint.evaluation.figures import panels, show_pictures
 from retint.evaluation.scoring import Report, Rgb8, evaluate
 from retint.model_folder import Model
 from wacm_jax.schedules import Langevin
 
 Ranges = Mapping[str, Sequence[float]]
-Point = tuple[str, float, Report]
+Point = tuple[str, float, Report | None]
+"""A key, its value and the scores, unless the chains diverged."""
 
 DEFAULT_RANGES: Ranges = {
     "step_size": (4e-6, 8e-6, 1.5574e-5, 3e-5, 6e-5),
@@ -23,7 +25,7 @@ DEFAULT_RANGES: Ranges = {
 }
 
 
-def parse_range(text: str) -> tuple[str, list[float]]:
+def _parse_range(text: str) -> tuple[str, list[float]]:
     """Read KEY=V,V,..."""
     key, _, listed = text.partition("=")
     if key not in DEFAULT_RANGES:
@@ -39,6 +41,13 @@ def parse_range(text: str) -> tuple[str, list[float]]:
     return key, values
 
 
+def parse_ranges(texts: Sequence[str]) -> Ranges:
+    ranges: dict[str, list[float]] = {}
+    for key, values in map(_parse_range, texts):
+        ranges[key] = sorted({*ranges.get(key, ()), *values})
+    return ranges or DEFAULT_RANGES
+
+
 def sweep(
     model: Model, photos: Sequence[Rgb8], ranges: Ranges, count: int | None, options: Options
 ) -> Iterator[Point]:
@@ -47,22 +56,28 @@ def sweep(
         for value in values:
             config = {**model.config, "langevin": {**model.config["langevin"], key: value}}
             varied = Colorizer(dataclasses.replace(model, config=config), f"{key}={value}")
-            yield key, value, evaluate(varied, photos, count, options)
+            try:
+                yield key, value, evaluate(varied, photos, count, options)
+            except NotFiniteError:
+                yield key, value, None
 
 
 def sweep_figure(points: Sequence[Point]) -> Figure:
     """A row for each setting: its PSNR and SSIM, then the first photo at each value."""
-    rows: dict[str, dict[float, Report]] = {}
+    rows: dict[str, dict[float, Report | None]] = {}
     for key, value, report in points:
         rows.setdefault(key, {})[value] = report
+    if not (finished := next(filter(None, (report for *_, report in points)), None)):
+        raise RetintError("the chains diverged at every value: try smaller ones")
     figure, grid = panels(len(rows), 2 + max(map(len, rows.values())))
     for row, (key, reports) in zip(grid, rows.items(), strict=True):
-        labels = [f"{value:g}" for value in reports]
         for axes, name in zip(row, ("psnr", "ssim"), strict=False):
-            axes.plot(labels, [report.model[name] for report in reports.values()], "o-")
-            axes.axhline(points[0][2].uncoloured[name], color="grey", ls=":", label="uncoloured")
+            scores = [report.model[name] if report else math.nan for report in reports.values()]
+            axes.plot(scores, "o-")
+            axes.set_xticks(range(len(scores)), [f"{value:g}" for value in reports], rotation=45)
+            axes.axhline(finished.uncoloured[name], color="grey", ls=":", label="uncoloured")
             axes.set(xlabel=key, ylabel=name.upper())
-            axes.tick_params("x", labelrotation=45)
-        show_pictures(row[2:], [next(iter(r.examples.values())) for r in reports.values()], labels)
+        shown = {f"{value:g}": next(iter(r.examples.values())) for value, r in reports.items() if r}
+        show_pictures(row[2:], list(shown.values()), list(shown))
     grid[0, 0].legend(fontsize=8)
     return figure

@@ -1,6 +1,5 @@
 """Denoising score matching, as a step of the shared training loop."""
 
-from collections.abc import Iterator
 from functools import partial
 
 import jax
@@ -35,7 +34,7 @@ class ScoreTrainer:
         self.network = self.model.network(self.settings["dtype"], self.settings["remat"])
         self.optimiser = Optimiser(config["optimiser"])
 
-    def constants(self, batches: Iterator[np.ndarray]) -> None:
+    def constants(self) -> None:
         return None
 
     def init(self, key: Key[Array, ""], start: Weights | None) -> Learner:

@@ -9,21 +9,23 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
-from retint.arrays import from_unit, resize
+from retint.arrays import from_unit, resize, rounded_grey
 from retint.atomic import refuse_existing, replacing
 from retint.colorizer import Colorizer, Options
 from retint.errors import RetintError
 from retint.evaluation.pages import fitted_size
-from retint.evaluation.scoring import grey_input
+from retint.files.names import identity
 
 _PANEL_INCHES = 2.4
 _SHEET_COLUMNS = 4
 _SHEET_SIDE = 480
 
 
-def check_target(path: Path, overwrite: bool) -> None:
+def check_target(path: Path, inputs: Sequence[Path], overwrite: bool) -> None:
     if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
         raise RetintError(f"{path} is no name for a figure: end it in .png, .svg or .pdf")
+    if path.exists() and identity(path) in map(identity, inputs):
+        raise RetintError(f"{path} is an input, so it is kept: give another -o")
     refuse_existing([path], overwrite)
 
 
@@ -54,7 +56,7 @@ def alternatives_sheet(
 ) -> Figure:
     """WACM's Fig. 16."""
     width, height = fitted_size(photo, _SHEET_SIDE)
-    grey = grey_input(from_unit(resize(photo, (height, width)), np.uint8), options.mix)
+    grey = rounded_grey(from_unit(resize(photo, (height, width)), np.uint8), options.mix)
     results = list(colorizer.results(grey, count, options))
     aspect = float(np.clip(height / width + 0.1, 0.4, 2))
     figure, grid = panels(-(-count // _SHEET_COLUMNS), _SHEET_COLUMNS, aspect)

@@ -1,17 +1,20 @@
 """Quality figures. Pictures are RGB floats in 0..255."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import Float, Shaped, UInt8
 from scipy.ndimage import uniform_filter
 from scipy.spatial.distance import jensenshannon
 
-from retint.arrays import from_unit, resize
+from retint.arrays import from_unit, resize, rounded_grey
 from retint.color import Mix, to_chroma, to_grey
 
 Picture = Float[np.ndarray, "h w 3"]
+Plane = Float[np.ndarray, "h w"]
+Samples = Sequence[Shaped[np.ndarray, "h w 3"]]
 
 _CHROMA_EDGES = np.arange(-132, 133, 8)
 _LOE_SIDE = 50
@@ -26,10 +29,14 @@ def psnr(result: Picture, truth: Picture) -> float:
 
 def ssim(result: Picture, truth: Picture) -> float:
     """Wang et al. 2004, with a uniform window, averaged over the channels."""
+    return float(np.mean([_plane_ssim(result[..., c], truth[..., c]) for c in range(3)]))
+
+
+def _plane_ssim(result: Plane, truth: Plane) -> float:
     edge, count = SSIM_WINDOW // 2, SSIM_WINDOW**2
 
-    def local(values: Picture) -> Float[np.ndarray, "y x 3"]:
-        return uniform_filter(values, SSIM_WINDOW, axes=(0, 1))[edge:-edge, edge:-edge]
+    def local(values: Plane) -> Float[np.ndarray, "y x"]:
+        return uniform_filter(values, SSIM_WINDOW)[edge:-edge, edge:-edge]
 
     a, b = local(result), local(truth)
     unbias = count / (count - 1)
@@ -68,14 +75,13 @@ def order_error(first: UInt8[np.ndarray, "y x"], second: UInt8[np.ndarray, "y x"
     return float((joint * in_just_one).sum() / first.size)
 
 
-def diversity(results: Float[np.ndarray, "n h w 3"]) -> float:
+def diversity(results: Samples) -> float:
     """The root mean square difference between two samples, in 8-bit levels."""
-    return float(np.sqrt(2 * results.var(0, ddof=1).mean())) if len(results) > 1 else 0.0
-
-
-def is_monochrome(picture: Picture, mix: Mix) -> bool:
-    """Leaving such a photo grey is exact, so it can neither teach nor test colour."""
-    return bool(np.mean((picture - np.round(to_grey(picture, mix))[..., None]) ** 2) < 4)
+    if len(results) == 1:
+        return 0.0
+    mean = sum(result.astype(float) for result in results) / len(results)
+    squares = sum(np.mean((result - mean) ** 2) for result in results)
+    return float(np.sqrt(2 * squares / (len(results) - 1)))
 
 
 @dataclass
@@ -85,28 +91,35 @@ class Scoreboard:
     mix: Mix
     rows: list[dict[str, Any]] = field(default_factory=list)
 
-    def add(self, results: Float[np.ndarray, "n h w 3"], truth: Picture) -> None:
-        grey = np.round(to_grey(truth, self.mix))[..., None]
-        psnrs = [psnr(result, truth) for result in results]
-        ssims = [ssim(result, truth) for result in results]
+    def add(self, results: Samples, photo: Shaped[np.ndarray, "h w 3"]) -> None:
+        """Samples are made float one at a time, since a camera's photos are large."""
+        truth = photo.astype(float)
+        grey = rounded_grey(truth, self.mix)[..., None]
         lightness, uncoloured = lightness_map(grey), psnr(grey, truth)
-        self.rows.append(
-            {
-                "psnr": np.mean(psnrs),
-                "gain": np.mean(psnrs) - uncoloured,
-                "ssim": np.mean(ssims),
-                "psnr_best": max(psnrs),
-                "gain_best": max(psnrs) - uncoloured,
-                "ssim_best": ssims[np.argmax(psnrs)],
-                "grey_error": np.abs(to_grey(results, self.mix) - grey[..., 0]).mean(),
-                "loe": np.mean([order_error(lightness, lightness_map(r)) for r in results]),
-                "diversity": diversity(results),
-                "colour": np.mean([colourfulness(result) for result in results]),
-                "true_colour": colourfulness(truth),
-                "palette": np.mean([palette(result) for result in results], axis=0),
-                "true_palette": palette(truth),
+
+        def measure(result: Picture) -> dict[str, Any]:
+            return {
+                "psnr": psnr(result, truth),
+                "ssim": ssim(result, truth),
+                "grey_error": np.abs(to_grey(result, self.mix) - grey[..., 0]).mean(),
+                "loe": order_error(lightness, lightness_map(result)),
+                "colour": colourfulness(result),
+                "palette": palette(result),
             }
-        )
+
+        samples = [measure(result.astype(float)) for result in results]
+        row = {key: np.mean([sample[key] for sample in samples], axis=0) for key in samples[0]}
+        best = max(samples, key=lambda sample: sample["psnr"])
+        row |= {
+            "gain": row["psnr"] - uncoloured,
+            "psnr_best": best["psnr"],
+            "gain_best": best["psnr"] - uncoloured,
+            "ssim_best": best["ssim"],
+            "diversity": diversity(results),
+            "true_colour": colourfulness(truth),
+            "true_palette": palette(truth),
+        }
+        self.rows.append(row)
 
     def _weighted(self, shares: Float[np.ndarray, "sets photos"]) -> dict[str, np.ndarray]:
         mean = {key: shares @ np.array([row[key] for row in self.rows]) for key in self.rows[0]}

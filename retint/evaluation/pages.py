@@ -9,7 +9,8 @@ import numpy as np
 from jaxtyping import UInt8
 from PIL import Image
 
-from retint.atomic import replacing
+from retint.atomic import refuse_existing, replacing
+from retint.errors import RetintError
 
 _STYLE = """
 body { font: 15px system-ui, sans-serif; margin: 2em; color: #222; background: #fff }
@@ -31,6 +32,12 @@ def fitted_size(pixels: UInt8[np.ndarray, "h w *c"], longest: int) -> tuple[int,
     """Width and height."""
     scale = longest / max(pixels.shape[:2])
     return max(1, round(pixels.shape[1] * scale)), max(1, round(pixels.shape[0] * scale))
+
+
+def check_page(path: Path, overwrite: bool) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise RetintError(f"{path} is no name for a page: end it in .html")
+    refuse_existing([path], overwrite)
 
 
 def write_page(path: Path, title: str, body: str) -> None:

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from pathlib import Path
 
+from retint.arrays import rounded_grey
 from retint.color import Mix
 from retint.evaluation.pages import fitted_size, picture_address, write_page
-from retint.evaluation.scoring import Report, grey_input
-from retint.files.images import find_images, read_rgb8
+from retint.evaluation.scoring import Report
+from retint.files.images import read_rgb8
 from retint.files.names import shown
 
 Reports = Mapping[str, Report]
@@ -80,15 +81,17 @@ def _html_table(headings: Sequence[str], rows_of_markup: Sequence[Sequence[str]]
     return f"<table><thead><tr>{head}<tbody>\n{body}</table>\n"
 
 
-def write_report(path: Path, reports: Reports, truths: Path, mix: Mix) -> None:
+def write_report(
+    path: Path, reports: Reports, folder: Path, truths: Sequence[Path], mix: Mix
+) -> None:
     headings, *figures = _rows(reports)
-    paths, gallery = find_images(truths), []
+    gallery = []
     for number in next(iter(reports.values())).examples:
-        truth = read_rgb8(paths[number])
+        truth = read_rgb8(truths[number])
         results = [report.examples[number] for report in reports.values()]
         size = fitted_size(truth, _PICTURE_SIDE)
-        addresses = [picture_address(p, *size) for p in (grey_input(truth, mix), *results, truth)]
-        name = escape(shown(paths[number].relative_to(truths)))
+        addresses = [picture_address(p, *size) for p in (rounded_grey(truth, mix), *results, truth)]
+        name = escape(shown(truths[number].relative_to(folder)))
         gallery.append([name, *(f'<img alt="" src="{address}">' for address in addresses)])
     body = (
         "<h1>Colourisation compared</h1>\n"

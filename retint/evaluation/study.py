@@ -13,7 +13,8 @@ import numpy as np
 
 from retint.atomic import refuse_existing, replacing
 from retint.errors import RetintError, first_line
-from retint.evaluation.pages import fitted_size, picture_address, write_page
+from retint.evaluation.outputs import by_name
+from retint.evaluation.pages import check_page, fitted_size, picture_address, write_page
 from retint.files.images import find_images, read_rgb8
 from retint.files.names import shown
 
@@ -28,9 +29,10 @@ def make_study(folders: Sequence[Path], page: Path, photos: int, overwrite: bool
     """Write the page, which names no method, and its key. Returns the number of pairs."""
     if len({folder.resolve() for folder in folders}) < max(2, len(folders)) or photos < 1:
         raise RetintError("a study needs two or more different folders, and one photo or more")
-    refuse_existing([page, key_path(page)], overwrite)
+    check_page(page, overwrite)
+    refuse_existing([key_path(page)], overwrite)
     folders = random.sample(folders, len(folders))
-    found = [{p.relative_to(f).with_suffix(""): p for p in find_images(f)} for f in folders]
+    found = [by_name(folder, find_images(folder)) for folder in folders]
     common = sorted(set(found[0]).intersection(*found))
     if not common:
         raise RetintError("no photo has the same name in all the folders")

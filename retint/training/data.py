@@ -3,7 +3,6 @@
 All randomness comes from NumPy's `RandomState`, whose streams no NumPy release may change.
 """
 
-import itertools
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import lru_cache
@@ -15,10 +14,9 @@ import numpy as np
 from jax.sharding import Sharding
 from jaxtyping import Int, UInt8
 
-from retint.arrays import from_unit, resize
+from retint.arrays import from_unit, is_monochrome, resize
 from retint.color import LUMA
 from retint.errors import RetintError
-from retint.evaluation.metrics import is_monochrome
 from retint.files.images import read_rgb8
 from retint.methods import Config, Pictures
 from retint.training.sources import open_source
@@ -82,7 +80,7 @@ class Dataset:
         if verdict > _GOOD:
             return None
         picture = self._decode(index)
-        if picture is None or (verdict == _UNSEEN and is_monochrome(picture.astype(float), LUMA)):
+        if picture is None or (verdict == _UNSEEN and is_monochrome(picture, LUMA)):
             self._verdicts[index] = _BROKEN if picture is None else _MONOCHROME
             return None
         if self._fits:
@@ -138,10 +136,6 @@ class Dataset:
         with closing(iter(batches.to_iter_dataset(options))) as iterator:
             iterator.start_prefetch()
             yield iterator
-
-    def batches(self) -> Iterator[UInt8[np.ndarray, "n size size 3"]]:
-        """Whole batches from the first on. They never end, so `train.steps` cannot show in them."""
-        return (np.asarray(self.batch(step).pictures) for step in itertools.count())
 
     def validation_pictures(self) -> list[Picture]:
         pictures = (self.picture(int(index)) for index in self.validation)

@@ -1,6 +1,5 @@
 """What a config's training step costs, found by compiling it. Needs no data and runs no step."""
 
-import itertools
 from dataclasses import dataclass
 
 import jax
@@ -8,7 +7,7 @@ import numpy as np
 from jaxtyping import PyTree
 
 from retint.errors import RetintError
-from retint.methods import Config, Trainer, make_trainer
+from retint.methods import Config, make_trainer
 from retint.training.step import check_batch, make_mesh, make_step, state_shapes
 
 
@@ -38,13 +37,6 @@ class Cost:
         return "\n".join(f"{name:<19}{value}" for name, value in rows.items())
 
 
-def constants_without_data(trainer: Trainer, config: Config) -> PyTree:
-    """Noise in place of photos gives a method's constants their true shapes."""
-    shape = (config["train"]["batch_size"], *[config["data"]["size"]] * 2, 3)
-    noise = np.random.RandomState(0).randint(256, size=shape, dtype=np.uint8)
-    return trainer.constants(itertools.repeat(noise))
-
-
 def _count(tree: PyTree) -> int:
     return sum(np.size(leaf) for leaf in jax.tree.leaves(tree))
 
@@ -57,7 +49,7 @@ def dry_run(config: Config, devices: int | None = None) -> Cost:
     check_batch(config["train"], devices)
     pictures = config["train"]["batch_size"] // devices
     trainer = make_trainer(config)
-    state, constants = state_shapes(trainer), constants_without_data(trainer, config)
+    state, constants = state_shapes(trainer), trainer.constants()
 
     def lower(device: jax.Device, accumulate: int) -> jax.stages.Lowered:
         settings = config["train"] | {"batch_size": pictures, "accumulate": accumulate}

@@ -8,9 +8,10 @@ import jax
 import numpy as np
 from jaxtyping import PyTree
 
+from retint.arrays import rounded_grey
 from retint.colorizer import Colorizer, Options
 from retint.errors import RetintError
-from retint.evaluation.scoring import evaluate, grey_input
+from retint.evaluation.scoring import evaluate
 from retint.methods import Config, Trainer
 from retint.model_folder import Model, save_model
 from retint.training.checkpoints import Progress
@@ -91,7 +92,9 @@ class Keeper:
         colorizer, options, shown = Colorizer(model), Options(), photos[:_PHOTOS_SHOWN]
         try:
             report = evaluate(colorizer, until_stopped(photos), None, options)
-            results = [colorizer.colorize(grey_input(p, options.mix)) for p in until_stopped(shown)]
+            results = [
+                colorizer.colorize(rounded_grey(p, options.mix)) for p in until_stopped(shown)
+            ]
         except RetintError as error:
             # A young model's sampler can overflow while its training is sound.
             say(f"no validation at step {step}: {error}")

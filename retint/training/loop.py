@@ -113,7 +113,7 @@ def _run(config: Config, trainer: Trainer, dataset: Dataset, keeper: Keeper | No
     if keeper:
         say(f"steps {done + 1} to {steps}, on {devices}, with {len(dataset.training)} photos")
     with hosts.failing_together():
-        constants = trainer.constants(dataset.batches())
+        constants = trainer.constants()
     constants, clock = replicate((constants, clock_at(done)), mesh)
 
     with dataset.on_devices(done, steps, divided(mesh)) as batches:

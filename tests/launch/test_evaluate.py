@@ -44,11 +44,51 @@ def test_outputs_stand_beside_models_in_a_page_of_plain_text(retint, tiny_wacm, 
     assert "--overwrite" in retint(*arguments)[2]
 
 
-def test_a_numbered_name_belongs_to_its_own_photo(retint, tmp_path):
-    Image.new("RGB", (9, 9), "brown").save(tmp_path / "a.png")
-    Image.new("RGB", (9, 9), "teal").save(tmp_path / "a-1.png")
-    figures = json.loads(retint("evaluate", tmp_path, "--outputs", tmp_path)[1])
-    assert (figures["samples"], figures["psnr"]) == (1, 100)
+def paint(folder, size=(9, 9), **colours):
+    folder.mkdir(exist_ok=True)
+    for name, colour in colours.items():
+        Image.new("RGB", size, colour).save(folder / f"{name.replace('_', '-')}.png")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("results", "samples"),
+    [
+        ({"a": "brown", "a_1": "teal"}, 1),
+        ({"a_1": "brown", "a_2": "brown", "a_1_1": "teal", "a_1_2": "teal"}, 2),
+    ],
+)
+def test_results_find_their_own_photo_even_from_inside_its_folder(
+    retint, tmp_path, results, samples
+):
+    outputs = paint(paint(tmp_path, a="brown", a_1="teal") / "out", **results)
+    figures = json.loads(retint("evaluate", tmp_path, "--outputs", outputs)[1])
+    assert (figures["photos"], figures["samples"], figures["psnr"]) == (2, samples, 100)
+
+
+@pytest.mark.parametrize(
+    ("names", "size", "complaint"),
+    [
+        ("a b a_1 b_1", (12, 9), "both single results and numbered"),
+        ("a_1 a_2 b_1", (12, 9), "not 2 of a and 1 of b"),
+        ("a b", (9, 12), "a.png is turned"),
+    ],
+)
+def test_doubtful_results_are_refused(retint, tmp_path, names, size, complaint):
+    truths = paint(tmp_path / "truths", (12, 9), a="brown", b="teal")
+    outputs = paint(tmp_path / "out", size, **dict.fromkeys(names.split(), "brown"))
+    assert complaint in retint("evaluate", truths, "--outputs", outputs, "--paper")[2]
+
+
+def test_every_model_is_checked_before_any_is_scored(retint, tiny_wacm, truths):
+    models = ("--model", tiny_wacm, "--model", "ucapsnet-small")
+    status, figures, message = retint("evaluate", truths, *models, "--samples", 2)
+    assert (status, figures, "cannot give several samples" in message) == (1, "", True)
+
+
+def test_a_report_cannot_replace_a_photo(retint, truths):
+    flags = ("--report", truths / "grey.png", "--overwrite")
+    assert "end it in .html" in retint("evaluate", truths, *flags)[2]
 
 
 def test_a_missing_result_is_named(retint, truths, tmp_path):

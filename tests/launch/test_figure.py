@@ -2,15 +2,9 @@ import json
 
 import numpy as np
 import pytest
-import pywt
 from PIL import Image
 
-from retint import Colorizer
-from retint.colorizer import Options
-from retint.evaluation.scoring import grey_input
-from retint.model_folder import load_model
-from wacm_jax import figures, predictor
-from wacm_jax.score import ScoreModel
+from wacm_jax import predictor
 
 
 @pytest.fixture
@@ -35,30 +29,31 @@ def test_figures_are_drawn_and_not_overwritten(retint, tiny_wacm, file, kind, pi
     assert "--overwrite" in retint(*arguments)[2]
 
 
-def test_a_trajectory_ends_in_the_sample(tiny_wacm, photo):
-    model = load_model(tiny_wacm)
-    estimates = figures.trajectory(model, photo, Options())
-    sample = Colorizer(model).colorize(grey_input(photo, Options().mix), raw=True)
-    assert len(estimates) == 25
-    np.testing.assert_allclose(255 * estimates[-1].clip(0, 1), sample, atol=1)
+def test_a_figure_never_replaces_its_photo(retint, tiny_wacm, file):
+    arguments = ("figure", "histograms", file.parent, "--model", tiny_wacm, "-o", file)
+    assert "is an input" in retint(*arguments, "--overwrite")[2]
+    assert Image.open(file).size == (16, 16)
 
 
-def test_histograms_count_pywavelets_coefficients(tiny_wacm, photo):
-    model = ScoreModel.from_config(load_model(tiny_wacm).config)
-    counts = figures.histograms(photo, model)
-    _, (_, vertical, _) = pywt.dwt2(photo[..., 1] / 255, "haar")
-    np.testing.assert_array_equal(counts[1, 2], np.histogram(vertical, figures.EDGES)[0])
+@pytest.mark.parametrize(
+    ("kind", "flag"), [("trajectory", "--smooth"), ("sweep", "--sampler=fast")]
+)
+def test_a_flag_that_would_do_nothing_is_refused(retint, file, capsys, kind, flag):
+    with pytest.raises(SystemExit, match="2"):
+        retint("figure", kind, file, "-o", "f.png", flag)
+    assert flag in capsys.readouterr().err
 
 
 def test_a_sweep_compiles_once_for_all_gains(retint, tiny_wacm, file):
     compiled = predictor.draw._cache_size()
-    varied = ("step_size=1e-5,2e-5", "data_gain=0.1,1", "structure_gain=0")
+    varied = ("step_size=1e-5,2e-5", "data_gain=0.1,1", "structure_gain=0", "data_gain=3")
     arguments = ("figure", "sweep", file, "--model", tiny_wacm, "--raw")
     out = file.with_name("sweep.svg")
     status, text, _ = retint(*arguments, "-o", out, *(f"--vary={v}" for v in varied))
     points = {point["name"]: point for point in map(json.loads, text.splitlines())}
-    assert (status, len(points), out.exists()) == (0, 5, True)
+    assert (status, len(points), out.exists()) == (0, 6, True)
     assert predictor.draw._cache_size() == compiled + 1
+    assert points["data_gain=3"]["diverged"]
     assert points["data_gain=1"]["psnr"] != points["data_gain=0.1"]["psnr"]
     assert points["step_size=1e-05"]["psnr"] != points["step_size=2e-05"]["psnr"]
     for bad in ("w3=1", "data_gain=nan", "steps_per_level=0", "steps_per_level=2.5"):

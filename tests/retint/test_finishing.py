@@ -46,6 +46,11 @@ def test_resizing_keeps_the_picture_centred():
         np.testing.assert_allclose(resized + resized[:, ::-1], 1, atol=0.004)
 
 
+def test_an_enlarged_ramp_has_no_stairs():
+    steps = np.diff(resize(np.arange(0, 250, 10, dtype=np.uint8)[None], (1, 100))[0, 8:-8])
+    np.testing.assert_allclose(255 * steps, 2.5, atol=1e-3)
+
+
 @pytest.mark.parametrize("shape", [(7, 5), (300, 420), (1500, 1400), (20, 3000)])
 def test_painting_interpolates_the_field_at_any_scale(random, shape):
     field = np.zeros((4, 140, 150), np.float32)

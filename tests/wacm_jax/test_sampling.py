@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 from retint.color import LUMA, MEAN, to_grey
+from retint.training.config import load_config
+from retint.training.step import state_shapes
 from wacm_jax import haar, schedules
 from wacm_jax.predictor import draw
 from wacm_jax.projections import data_consistency, hint_consistency, structure_consistency
 from wacm_jax.schedules import Langevin, Step
 from wacm_jax.score import ScoreModel
-from wacm_jax.trainer import score_matching_loss
+from wacm_jax.trainer import ScoreTrainer, score_matching_loss
 
 MODEL = ScoreModel(16, 4, 10, 1.0, 0.01, "none")
 CENTRE = np.array([0.55, 0.5, 0.4])
@@ -80,8 +82,24 @@ def test_a_sample_does_not_depend_on_its_batch(random, langevin):
     np.testing.assert_allclose(together[2:], alone, atol=1e-4)
 
 
+@SAMPLERS
+def test_a_sampler_lowers_for_accelerators(langevin):
+    config = load_config("wacm_church")
+    trainer = ScoreTrainer(config)
+
+    def sample(weights, grey, keys):
+        return draw(trainer.model.bind(weights), trainer.model, grey, keys, LUMA, langevin)
+
+    exported = jax.export.export(jax.jit(sample), platforms=("tpu", "cuda"))(
+        trainer.weights(state_shapes(trainer)), np.zeros((12, 128, 128), np.float32), keys(12)
+    )
+    assert exported.platforms == ("tpu", "cuda")
+    assert exported.out_avals[0].shape == (12, 128, 128, 3)
+
+
 def test_schedules_have_the_stated_calls_and_step_sizes():
     assert len(schedules.fast(MODEL.sigmas).level) <= 25
+    assert np.count_nonzero(schedules.fast(MODEL.sigmas).structure_gain) == 10
     slow = schedules.langevin(MODEL.sigmas, Langevin())
     assert np.bincount(slow.level).tolist() == [100] * 10
     np.testing.assert_allclose(slow.drift / MODEL.sigmas[slow.level] ** 2, 0.15574)

@@ -37,6 +37,6 @@ def even_out(
         return sums + weight * jnp.stack([cb, cr, jnp.ones_like(cb)]), None
 
     corners = _STRIDE * np.indices((2 * _REACH // _STRIDE + 1,) * 2).reshape(2, -1).T
-    sums, _ = jax.lax.scan(add, jnp.zeros((3, *mean.shape)), corners)
+    sums, _ = jax.lax.scan(add, jnp.zeros((3, *mean.shape)), jnp.asarray(corners))
     pull = (sums[:2] - sums[2] * own) / (sums[2] + _OWN_WEIGHT)
     return jnp.moveaxis(own + smoothness * pull, 0, -1)

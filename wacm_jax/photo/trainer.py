@@ -1,6 +1,5 @@
 """Training the photo model, as a step of the shared loop."""
 
-from collections.abc import Iterator
 from functools import partial
 
 import jax
@@ -35,7 +34,7 @@ class PhotoTrainer:
         if min(self.lesson["tasks"], self.lesson["grid"]) < 2:
             raise RetintError("config keys lesson.tasks and lesson.grid must be 2 or more")
 
-    def constants(self, batches: Iterator[np.ndarray]) -> Weights:
+    def constants(self) -> Weights:
         return load_encoder()
 
     def init(self, key: Key[Array, ""], start: Weights | None) -> Learner:

@@ -37,14 +37,14 @@ def test_palette_runs_from_0_for_the_same_colours_to_1_for_others():
     red, blue = (np.full((8, 8, 3), colour, float) for colour in ([200, 0, 0], [0, 0, 200]))
     for results, distance in (([red], 0), ([blue], 1)):
         board = Scoreboard(LUMA)
-        board.add(np.stack(results), red)
+        board.add(results, red)
         assert board.figures()["palette"] == pytest.approx(distance)
 
 
 def test_the_oracle_picks_each_photos_best_sample():
     truth = np.full((8, 8, 3), [200.0, 100, 50])
     board = Scoreboard(LUMA)
-    board.add(np.stack([truth + 25.5, truth + 2.55]), truth)
+    board.add([truth + 25.5, truth + 2.55], truth)
     assert board.figures()["psnr"] == pytest.approx(30)
     assert board.figures()["psnr_best"] == pytest.approx(40)
 
@@ -72,5 +72,5 @@ def test_the_margin_of_a_mean_is_the_textbooks(random):
     truth, board = np.full((8, 8, 3), [200.0, 100, 50]), Scoreboard(LUMA)
     decibels = random.uniform(20, 40, 60)
     for value in decibels:
-        board.add(truth[None] - 255 * 10 ** (-value / 20), truth)
+        board.add([truth - 255 * 10 ** (-value / 20)], truth)
     assert board.margins()["psnr"] == pytest.approx(1.96 * decibels.std() / 60**0.5, rel=0.1)

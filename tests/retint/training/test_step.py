@@ -3,19 +3,14 @@
 import math
 
 import jax
-import numpy as np
 import pytest
 from jax.sharding import AbstractMesh, AxisType
 
-from retint.color import LUMA
 from retint.compute import products
 from retint.methods import make_trainer
 from retint.training.config import load_config
-from retint.training.dry_run import constants_without_data, dry_run
+from retint.training.dry_run import dry_run
 from retint.training.step import AXIS, make_step, state_shapes
-from wacm_jax.predictor import draw
-from wacm_jax.schedules import Langevin
-from wacm_jax.score import ScoreModel
 
 PLATFORMS = ("tpu", "cuda")
 DEVICES = 32
@@ -33,7 +28,7 @@ def as_on_an_accelerators_host(monkeypatch):
 
 def export_step(config):
     trainer = make_trainer(config)
-    constants = constants_without_data(trainer, config)
+    constants = trainer.constants()
     step, shapes = make_step(trainer, config, state_shapes(trainer), constants, POD)
     return jax.export.export(step, platforms=PLATFORMS)(*shapes)
 
@@ -59,25 +54,6 @@ def test_the_memory_savers_lower_and_keep_float32_weights(name):
     lines = exported.mlir_module().splitlines()
     assert any("stablehlo.convolution" in line and "bf16" in line for line in lines)
     assert any("optimization_barrier" in line for line in lines)
-
-
-@pytest.mark.parametrize("sampler", ["fast", "langevin"])
-def test_a_sampler_lowers_for_accelerators(sampler):
-    config = load_config("wacm_church")
-    trainer = make_trainer(config)
-    langevin = Langevin(**config["langevin"]) if sampler == "langevin" else None
-    model = ScoreModel.from_config(config)
-
-    def sample(weights, grey, keys):
-        return draw(model.bind(weights), model, grey, keys, LUMA, langevin)
-
-    exported = jax.export.export(jax.jit(sample), platforms=PLATFORMS)(
-        trainer.weights(state_shapes(trainer)),
-        grey=np.zeros((12, 128, 128), np.float32),
-        keys=jax.random.split(jax.random.key(0), 12),
-    )
-    assert exported.platforms == PLATFORMS
-    assert exported.out_avals[0].shape == (12, 128, 128, 3)
 
 
 def test_the_dry_run_counts_a_devices_share(toy):

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from retint.arrays import rounded_grey
 from retint.color import LUMA, to_chroma, to_grey
 from retint.evaluation.metrics import diversity, psnr
-from retint.evaluation.scoring import grey_input
 from wacm_jax.photo import predictor
 
 FACE, SUIT = np.s_[105:135, 205:245], np.s_[300:330, 110:170]
@@ -18,7 +18,7 @@ def truth(example):
 
 @pytest.fixture(scope="module")
 def grey(truth):
-    return grey_input(truth, LUMA)
+    return rounded_grey(truth, LUMA)
 
 
 @pytest.fixture(scope="module")
