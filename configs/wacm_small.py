@@ -13,5 +13,5 @@ def get_config() -> ConfigDict:
     config.data.size = 32
     config.model.width = 32
     config.optimiser.update(learning_rate=2e-3, warmup_steps=100, b2=0.99)
-    config.train.update(steps=6170, batch_size=16, checkpoint_every=500, export_dtype="float16")
+    config.train.update(steps=18_000, batch_size=16, checkpoint_every=500, export_dtype="float16")
     return config
