@@ -28,7 +28,7 @@ def get_config() -> ConfigDict:
     config.draw.best.update(steps=2, sigma_max=60.0, sigma_min=10.0, temperature=0.0)
     config.draw.best.update(grading, gain=1.47, variety=0.0)
     config.draw.alternatives.update(steps=3, sigma_max=100.0, sigma_min=3.0, temperature=0.85)
-    config.draw.alternatives.update(grading, gain=1.4, variety=0.3)
+    config.draw.alternatives.update(grading, gain=1.3, variety=0.3)
     config.optimiser.update(
         learning_rate=8e-4,
         warmup_steps=50,
@@ -37,5 +37,5 @@ def get_config() -> ConfigDict:
         weight_decay=0.1,
         clip_norm=1.0,
     )
-    config.train.update(steps=3750, batch_size=16, checkpoint_every=250, export_dtype="float16")
+    config.train.update(steps=7000, batch_size=16, checkpoint_every=250, export_dtype="float16")
     return config
