@@ -4,7 +4,6 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from tests.retint.test_images import STORED
 
 from retint.arrays import white
 from retint.color import MIXES, to_grey
@@ -12,6 +11,7 @@ from retint.colorizer import Options
 from retint.files import strips
 from retint.files.encoding import write_image
 from retint.photo import read_photo
+from tests.retint.files.test_images import STORED
 from tests.scans import colorizer_with, gap, scene, tint_colorizer
 
 EDGE_SHAPES = [(1, 1), (1, 700), (5000, 20), (20, 5000), (256, 256), (257, 513)]
