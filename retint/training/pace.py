@@ -19,7 +19,7 @@ class Pace:
 
     def __init__(self, progress: Progress, batch_size: int, steps: int) -> None:
         self.progress, self.batch_size, self.steps = progress, batch_size, steps
-        self._queued: deque[tuple[float, jax.Array]] = deque()
+        self._queued: deque[jax.Array] = deque()
         self._first_step, self._began = progress.step, time.monotonic()
         self._restart()
 
@@ -31,7 +31,7 @@ class Pace:
         asked = time.monotonic()
         batch = next(batches)
         # The host's wait costs nothing if the devices are still busy when it ends.
-        if not self._queued or self._queued[-1][1].is_ready():  # type: ignore[attr-defined]
+        if not self._queued or self._queued[-1].is_ready():  # type: ignore[attr-defined]
             self._starved += time.monotonic() - asked
         self._replaced += batch.replaced
         return batch
@@ -39,12 +39,13 @@ class Pace:
     def dispatched(self, result: jax.Array) -> None:
         """JAX queues dozens of steps, and slow ones would put off the save after a signal.
 
-        So the host pauses when it is seconds ahead, and always leaves the devices a step to do.
+        So the host keeps two steps ahead, and seconds more at the pace of those that have ended.
         """
         self.progress.step += 1
-        self._queued.append((now := time.monotonic(), result))
-        while len(self._queued) > 2 and now - self._queued[0][0] > _QUEUED_SECONDS:
-            self._queued.popleft()[1].block_until_ready()
+        self._queued.append(result)
+        ended = self.progress.step - self._first_step - len(self._queued)
+        while (len(self._queued) - 2) * (time.monotonic() - self._began) > _QUEUED_SECONDS * ended:
+            self._queued.popleft().block_until_ready()
 
     def figures(self) -> dict[str, float]:
         """For the steps since the last call, which must have finished. All hosts call it."""
