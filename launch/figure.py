@@ -21,10 +21,6 @@ from wacm_jax.sweep import parse_ranges, sweep, sweep_figure
 Draw = Callable[[argparse.Namespace], Figure]
 
 
-def _paths(given: Path | None) -> list[Path]:
-    return [] if given is None else find_images(given) if given.is_dir() else [given]
-
-
 def alternatives(flags: argparse.Namespace) -> Figure:
     """Fig. 16: samples for one photo."""
     photo, colorizer = read_rgb8(flags.input), Colorizer.load(flags.model)
@@ -39,14 +35,14 @@ def trajectory(flags: argparse.Namespace) -> Figure:
 
 def histograms(flags: argparse.Namespace) -> Figure:
     """Fig. 5: the sub-bands of a photo or a folder, and of their colourisations."""
-    photos = read_truths(_paths(flags.input), paper=False)
+    photos = read_truths(flags.paths, paper=False)
     return histogram_figure(load_wacm(flags.model), photos, model_options(flags))
 
 
 def settings_sweep(flags: argparse.Namespace) -> Figure:
     """Fig. 12 and 18: Algorithm 1's settings, on a photo or a folder."""
     model, ranges, points = load_wacm(flags.model), parse_ranges(flags.vary), []
-    photos = list(read_truths(_paths(flags.input), paper=True))
+    photos = list(read_truths(flags.paths, paper=True))
     for key, value, report in sweep(model, photos, ranges, flags.samples, model_options(flags)):
         name = f"{key}={value:g}"
         line = as_json(name, report) if report else {"name": name, "diverged": True}
@@ -56,7 +52,9 @@ def settings_sweep(flags: argparse.Namespace) -> Figure:
 
 
 def main(flags: argparse.Namespace) -> None:
-    figures.check_target(flags.out, _paths(flags.input), flags.overwrite)
+    given = flags.input
+    flags.paths = [] if given is None else find_images(given) if given.is_dir() else [given]
+    figures.check_target(flags.out, flags.paths, flags.overwrite)
     figures.save(flags.draw(flags), flags.out)
 
 

@@ -5,7 +5,15 @@ from pathlib import Path
 
 from retint.color import Mix
 from retint.errors import RetintError
-from retint.evaluation.scoring import Report, Rgb8, can_judge, in_setting, score, squash
+from retint.evaluation.scoring import (
+    Report,
+    Rgb8,
+    can_judge,
+    in_setting,
+    read_truths,
+    score,
+    squash,
+)
 from retint.files.images import find_images, read_rgb8
 from retint.files.names import shown
 
@@ -60,8 +68,7 @@ def evaluate_outputs(truths: Mapping[Path, Path], outputs: Path, mix: Mix, paper
     """`truths` is as from `by_name`. Results are resized to their photo's size."""
     files = _results_by_name(outputs, truths)
 
-    def results(name: Path) -> tuple[Rgb8, list[Rgb8]]:
-        original = read_rgb8(truths[name])
+    def results(name: Path, original: Rgb8) -> tuple[Rgb8, list[Rgb8]]:
         photo = in_setting(original, paper)
         if not can_judge(photo, mix):
             return photo, []
@@ -70,4 +77,4 @@ def evaluate_outputs(truths: Mapping[Path, Path], outputs: Path, mix: Mix, paper
         pictures = (_read_result(path, original) for path in files[name])
         return photo, [squash(picture, *photo.shape[:2]) for picture in pictures]
 
-    return score(map(results, truths), mix)
+    return score(map(results, truths, read_truths(list(truths.values()), paper=False)), mix)

@@ -1,4 +1,4 @@
-"""Score a model, or another tool's files, on colour photos, beside leaving them uncoloured."""
+"""Score a model on colour photos, beside leaving them uncoloured."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
