@@ -45,6 +45,7 @@ def test_a_flag_that_would_do_nothing_is_refused(retint, file, capsys, kind, fla
 
 
 def test_a_sweep_compiles_once_for_all_gains(retint, tiny_wacm, file):
+    predictor.draw.clear_cache()  # another test may have compiled these very shapes
     compiled = predictor.draw._cache_size()
     varied = ("step_size=1e-5,2e-5", "data_gain=0.1,1", "structure_gain=0", "data_gain=3")
     arguments = ("figure", "sweep", file, "--model", tiny_wacm, "--raw")
